@@ -116,6 +116,7 @@ Result<Snapshot> capture(Target& target, System& system, const CaptureOptions& o
       process.threads.back().wait = kernel_waits.of(*merged.thread);
   }
   if (options.interrupted && options.interrupted()) return fail("interrupted");
+  process.missing_files = target.missing_files();
 
   Snapshot snapshot{.warnings = std::move(prepared->warnings)};
   snapshot.processes.push_back(std::move(process));

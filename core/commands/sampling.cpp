@@ -80,11 +80,6 @@ void add_samples(Snapshot& first, const Snapshot& later) {
   }
 }
 
-void append(Snapshot& all, Snapshot part) {
-  std::ranges::move(part.processes, std::back_inserter(all.processes));
-  std::ranges::move(part.warnings, std::back_inserter(all.warnings));
-}
-
 Snapshot joined(std::vector<SampledTarget> targets) {
   Snapshot all;
   for (SampledTarget& target : targets) append(all, std::move(target.first));

@@ -38,6 +38,7 @@ class JsonPage {
     field("findings", report_.findings);
     json_.new_line();
     field("warnings", report_.snapshot.warnings);
+    field("hosts", report_.snapshot.hosts, Written::if_set);
     json_.close('}');
   }
 

@@ -26,12 +26,15 @@ struct Group {
   std::vector<ThreadRef> threads;
 };
 
+struct JobReading;
+
 struct Report {
   const Snapshot& snapshot;
   std::vector<std::vector<ThreadReading>> readings;                // By process, then thread.
   std::vector<Finding> findings;                                   // The main one first.
   std::vector<Group> groups;                                       // The most interesting first.
   std::vector<std::unordered_map<ThreadId, size_t>> index_of_tid;  // By process.
+  std::shared_ptr<const JobReading> job;                           // Null unless some process has a rank.
 
   const Process& process(ThreadRef ref) const { return snapshot.processes[ref.process]; }
   const Thread& thread(ThreadRef ref) const { return process(ref).threads[ref.thread]; }

@@ -17,12 +17,14 @@ struct SavedReport {
   std::string format;
   std::optional<std::vector<Process>> processes;
   std::vector<std::string> warnings;
+  std::vector<Host> hosts;
 };
 
 void json_fields(MaybeConst<SavedReport> auto& report, auto&& field) {
   field("format", report.format, Written::always);
   field("processes", report.processes, Written::always);
   field("warnings", report.warnings, Written::always);
+  field("hosts", report.hosts, Written::if_set);
 }
 
 // Puts each of the parser's events straight into its place, so no document is built.
@@ -131,7 +133,7 @@ bool skip_to_object(std::streambuf& in) {
   return false;
 }
 
-Result<void> append(Snapshot& snapshot, SavedReport report, const std::string& problem) {
+Result<void> add_report(Snapshot& snapshot, SavedReport report, const std::string& problem) {
   if (report.format != json_format) {
     return fail(fmt::format("the saved report has format \"{}\", and this unknot reads \"{}\"",
                             report.format.substr(0, 40), json_format),
@@ -141,8 +143,8 @@ Result<void> append(Snapshot& snapshot, SavedReport report, const std::string& p
     return fail("the saved report is damaged: " + (problem.empty() ? "it has no \"processes\"" : problem),
                 "Save it again with --json.");
   }
-  std::ranges::move(*report.processes, std::back_inserter(snapshot.processes));
-  std::ranges::move(report.warnings, std::back_inserter(snapshot.warnings));
+  append(snapshot,
+         Snapshot{*std::move(report.processes), std::move(report.warnings), std::move(report.hosts)});
   return {};
 }
 
@@ -164,7 +166,7 @@ Result<Snapshot> read_snapshot_json(std::istream& in) {
       if (first_problem.empty()) first_problem = parser.problem();
       continue;
     }
-    if (auto appended = append(snapshot, std::move(report), parser.problem()); !appended) {
+    if (auto appended = add_report(snapshot, std::move(report), parser.problem()); !appended) {
       return tl::unexpected(appended.error());
     }
     found = true;

@@ -30,6 +30,9 @@ constexpr auto json_names(Certainty) { return std::to_array<std::string_view>({"
 constexpr auto json_names(Presence) {
   return std::to_array<std::string_view>({"present", "exited", "left-by-fork"});
 }
+constexpr auto json_names(Role) {
+  return std::to_array<std::string_view>({"launcher", "rank", "worker", "helper"});
+}
 constexpr auto json_names(WaitKind) {
   return std::to_array<std::string_view>(
       {"gil",         "mutex",       "rwlock",       "join",        "once",      "static-initialisation",
@@ -55,6 +58,7 @@ void json_fields(MaybeConst<Frame> auto& frame, auto&& field) {
   field("file", frame.file, Written::always);
   field("line", frame.line, Written::always);
   field("source", frame.source, Written::if_set);
+  field("source_changed", frame.source_changed, Written::if_set);
   field("module_offset", frame.module_offset, Written::if_set);
   field("inlined", frame.inlined, Written::if_set);
   field("signal_trampoline", frame.signal_trampoline, Written::if_set);
@@ -161,6 +165,36 @@ void json_fields(MaybeConst<ThreadSample> auto& thread, auto&& field) {
 void json_fields(MaybeConst<Sample> auto& sample, auto&& field) {
   field("time", sample.time, Written::always);
   field("threads", sample.threads, Written::always);
+  field("collectives", sample.collectives, Written::if_set);
+}
+
+void json_fields(MaybeConst<Membership> auto& membership, auto&& field) {
+  field("role", membership.role, Written::always);
+  field("job", membership.job, Written::always);
+  field("world_size", membership.world_size, Written::always);
+  field("local_rank", membership.local_rank, Written::always);
+  field("local_size", membership.local_size, Written::always);
+  field("owner_rank", membership.owner_rank, Written::if_set);
+}
+
+void json_fields(MaybeConst<ProcessGroup> auto& group, auto&& field) {
+  field("backend", group.backend, Written::always);
+  field("name", group.name, Written::always);
+  field("rank", group.rank, Written::always);
+  field("size", group.size, Written::always);
+  field("enqueued", group.enqueued, Written::always);
+  field("completed", group.completed, Written::always);
+  field("collective", group.collective, Written::always);
+}
+
+void json_fields(MaybeConst<MissingFile> auto& file, auto&& field) {
+  field("path", file.path, Written::always);
+  field("build_id", file.build_id, Written::always);
+}
+
+void json_fields(MaybeConst<Host> auto& host, auto&& field) {
+  field("name", host.name, Written::always);
+  field("failure", host.failure, Written::if_set);
 }
 
 void json_fields(MaybeConst<Process> auto& process, auto&& field) {
@@ -180,6 +214,9 @@ void json_fields(MaybeConst<Process> auto& process, auto&& field) {
   field("samples", process.samples, Written::if_set);
   field("debugger_target", process.debugger_target, Written::if_set);
   field("tasks", process.tasks, Written::if_set);
+  field("membership", process.membership, Written::if_set);
+  field("process_groups", process.process_groups, Written::if_set);
+  field("missing_files", process.missing_files, Written::if_set);
 }
 
 }  // namespace unknot

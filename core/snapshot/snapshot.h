@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/base/text.h"
+#include "core/snapshot/job.h"
 #include "core/snapshot/kernel_state.h"
 #include "core/snapshot/sample.h"
 #include "core/snapshot/signal.h"
@@ -41,6 +42,14 @@ struct Thread {
 
 enum class Origin : uint8_t { live, core, text };
 
+// An executable or library that the process had mapped, and that we could not find as it was.
+struct MissingFile {
+  Text path;
+  Text build_id;  // In hexadecimal.
+
+  bool operator==(const MissingFile&) const = default;
+};
+
 struct Process {
   Origin origin = Origin::live;
   std::optional<ProcessId> pid;
@@ -58,12 +67,18 @@ struct Process {
   std::vector<Sample> samples;             // Those after the first, which `threads` is.
   std::string debugger_target;             // The id or core by which the shell opened it, if any.
   std::optional<std::vector<Task>> tasks;  // Nothing unless they were read.
+  std::optional<Membership> membership;
+  std::vector<ProcessGroup> process_groups;
+  std::vector<MissingFile> missing_files;
 };
 
 struct Snapshot {
   std::vector<Process> processes;
   std::vector<std::string> warnings;
+  std::vector<Host> hosts;  // Empty unless several were asked.
 };
+
+void append(Snapshot& all, Snapshot part);
 
 // A thread of a snapshot, by its indices.
 struct ThreadRef {

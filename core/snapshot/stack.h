@@ -26,13 +26,14 @@ struct Frame {
   FrameKind kind = FrameKind::native;
   bool inlined = false;
   bool signal_trampoline = false;
-  bool eval_loop = false;  // A native frame that runs the Python frames just before it.
-  bool after_gap = false;  // Frames are missing between this one and the one before it.
-  int line = 0;            // 0 if unknown.
-  Text function;           // Python: the bare name. Native: `symbol`, shortened.
-  Text qualname;           // Python only.
-  Text symbol;             // Native only: demangled, in full.
-  Text module;             // Native only: the file name, without its folder.
+  bool eval_loop = false;       // A native frame that runs the Python frames just before it.
+  bool after_gap = false;       // Frames are missing between this one and the one before it.
+  bool source_changed = false;  // The file is newer than the process, so `source` may be another line.
+  int line = 0;                 // 0 if unknown.
+  Text function;                // Python: the bare name. Native: `symbol`, shortened.
+  Text qualname;                // Python only.
+  Text symbol;                  // Native only: demangled, in full.
+  Text module;                  // Native only: the file name, without its folder.
   Text file;
   Text source;                            // The text of that line, without its indentation.
   std::optional<uint64_t> module_offset;  // Tells nameless frames apart, and is equal across processes.

@@ -19,7 +19,8 @@ struct ProcessStatus {
   std::string host;
   std::string command;
   std::optional<ProcessId> parent;
-  bool forked = false;  // It has not called exec since the fork that made it.
+  bool forked = false;               // It has not called exec since the fork that made it.
+  std::optional<double> start_time;  // In seconds since 1970.
 };
 
 // This base answers "unknown", which is right for cores, remote targets and systems without /proc.

@@ -9,12 +9,18 @@
 
 #include "core/base/result.h"
 #include "core/base/text.h"
-#include "core/snapshot/signal.h"
-#include "core/snapshot/stack.h"
+#include "core/snapshot/snapshot.h"
 #include "core/target/memory.h"
 #include "core/target/registers.h"
 
 namespace unknot {
+
+enum class Architecture : uint8_t { x86_64, aarch64 };
+
+struct User {
+  uint32_t uid = 0;
+  uint32_t gid = 0;
+};
 
 struct TargetInfo {
   bool is_core = false;
@@ -24,6 +30,8 @@ struct TargetInfo {
   // What ended or stopped the process. The debugger's own stops (attach, Ctrl-C, breakpoints) are none.
   std::optional<Signal> signal;
   bool forked = false;  // A core's notes say that it has not called exec since the fork that made it.
+  Architecture architecture = Architecture::x86_64;
+  std::optional<User> user;  // Whom a core's process ran as.
 };
 
 struct NativeThread {
@@ -81,6 +89,7 @@ class Target : public Memory {
 
   // Hands over what the user should know about this source, such as a library that is missing.
   virtual std::vector<std::string> take_warnings() { return {}; }
+  virtual std::vector<MissingFile> missing_files() { return {}; }
 };
 
 }  // namespace unknot

@@ -82,7 +82,8 @@ constexpr size_t member_count() {
 }  // namespace
 
 TEMPLATE_TEST_CASE("every member of a snapshot has a JSON field", "", Frame, Thread, Process, Signal,
-                   KernelState, SystemCall, Exception, Wait, Releaser) {
+                   KernelState, SystemCall, Exception, Wait, Releaser, Sample, Membership, ProcessGroup,
+                   MissingFile, Host) {
   TestType object;
   std::set<const void*> described;
   json_fields(object, [&](std::string_view, const auto& member, Written) { described.insert(&member); });

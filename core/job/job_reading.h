@@ -1,0 +1,44 @@
+// A snapshot read as one distributed job: where each rank is, and which ranks do the same.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "core/report/report.h"
+
+namespace unknot {
+
+// A rank's wait for the other ranks.
+struct CollectiveWait {
+  Text name;                            // "all_reduce". Empty if nothing tells.
+  size_t frame = 0;                     // The innermost frame of the lead thread that shows the wait.
+  bool on_device = false;               // It waits for a GPU, which may or may not run a collective.
+  const ProcessGroup* group = nullptr;  // The one that has a collective outstanding, if that is known.
+};
+
+struct RankReading {
+  int rank = 0;
+  size_t process = 0;
+  std::optional<ThreadRef> lead;  // The thread that speaks for the rank. Missing if it shows no threads.
+  std::optional<CollectiveWait> collective;
+  bool stopped = false;         // By a signal or a debugger.
+  std::vector<size_t> workers;  // Processes.
+};
+
+// Ranks whose lead threads pass through the same places, into the same collective.
+struct RankClass {
+  std::vector<size_t> members;  // Indices into JobReading::ranks, ascending.
+  std::vector<int> ranks;
+};
+
+struct JobReading {
+  std::vector<RankReading> ranks;  // By rank.
+  std::vector<RankClass> classes;  // The largest first.
+  std::optional<int> world_size;
+};
+
+// Null unless some process has a rank. Needs the report's readings.
+std::shared_ptr<const JobReading> read_job(const Report& report);
+
+}  // namespace unknot
