@@ -24,6 +24,7 @@ set(UNKNOT_SHARE_DIR share/unknot)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${UNKNOT_BIN_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${UNKNOT_LIB_DIR})
 
+include(cmake/Sanitizers.cmake)
 include(cmake/Sources.cmake)
 find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
