@@ -11,6 +11,7 @@
 #include "cli/shell_source.h"
 #include "core/base/limits.h"
 #include "system/proc_files.h"
+#include "system/saved_file.h"
 
 namespace unknot {
 namespace {
@@ -36,6 +37,7 @@ std::string_view environment(const char* name) {
 
 Console this_terminal() {
   Console console{std::cout, std::cerr};
+  console.save_file = save_file;
   console.color =
       isatty(STDOUT_FILENO) != 0 && environment("NO_COLOR").empty() && environment("TERM") != "dumb";
   winsize window{};
@@ -54,6 +56,7 @@ ExitStatus run(const std::vector<std::string>& words) {
 #endif
   // `unknot ... | head` is no failure. Unlike SIG_IGN, a handler is not handed down to a debugger.
   std::signal(SIGPIPE, [](int) { reader_has_left = 1; });
+  std::signal(SIGXFSZ, [](int) {});  // Past `ulimit -f`, the write fails and says so.
   ShellSource source;
   CommandTable table{report_commands(source), examples};
   for (Command& command : launcher_commands()) table.commands.push_back(std::move(command));

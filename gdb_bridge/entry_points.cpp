@@ -5,6 +5,7 @@
 
 #include "core/commands/interactive/hooks.h"
 #include "gdb_bridge/gdb_debugger.h"
+#include "system/saved_file.h"
 
 namespace unknot {
 
@@ -24,6 +25,7 @@ json run(const json& arguments, Debugger& gdb) {
   std::ostringstream out;
   std::ostringstream err;
   Console console{out, err, arguments.at("color")};
+  console.save_file = save_file;
   if (const json& width = arguments.at("width"); !width.is_null()) console.width = width;
   const ExitStatus status = run_in_debugger(gdb, string_in(arguments.at("line")), console);
   return {{"out", out.str()}, {"err", err.str()}, {"succeeded", status == ExitStatus::success}};

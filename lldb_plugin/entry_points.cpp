@@ -9,6 +9,7 @@
 #include "lldb_plugin/lldb_debugger.h"
 #include "lldb_plugin/lldb_hooks.h"
 #include "lldb_plugin/lldb_symbols.h"
+#include "system/saved_file.h"
 
 namespace unknot {
 
@@ -34,6 +35,7 @@ void run(lldb::SBDebugger& debugger, lldb::SBExecutionContext& context, std::str
   std::ostringstream out;
   std::ostringstream err;
   Console console{out, err};
+  console.save_file = save_file;
   fit_to_terminal(console, debugger);
   LldbDebugger lldb(debugger, context);
   const ExitStatus status = run_in_debugger(lldb, line, console);

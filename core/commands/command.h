@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/base/result.h"
+#include "core/base/saved_file.h"
 
 namespace unknot {
 
@@ -20,6 +21,7 @@ struct Console {
   std::ostream& err;
   bool color = false;  // Whether `out` is a terminal that wants it.
   size_t width = 120;
+  FileSaver save_file;
 };
 
 // Parsing stores an option's value in the variable that it points to.

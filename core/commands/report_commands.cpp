@@ -4,6 +4,7 @@
 #include <memory>
 #include <ostream>
 
+#include "core/commands/report_files.h"
 #include "core/report/render.h"
 #include "core/report/report.h"
 
@@ -14,6 +15,7 @@ struct Request {
   View view;
   CaptureOptions capture;
   std::vector<std::string> rule_files;
+  ReportFiles files;
   std::string color = "auto";
   bool fail_on_fault = false;
 };
@@ -24,6 +26,7 @@ Result<ExitStatus> report(SnapshotSource& source, Request& request, Console& con
     return fail_usage("--color takes auto, always or never");
   }
   if (view.python_only && view.native_only) return fail_usage("--python and --native exclude each other");
+  if (auto checked = request.files.check(view); !checked) return tl::unexpected(checked.error());
   view.color = request.color == "auto" ? console.color : request.color == "always";
   view.width = console.width;
   if (view.page == Page::stacks) request.capture.following = Following::cycles;
@@ -33,9 +36,10 @@ Result<ExitStatus> report(SnapshotSource& source, Request& request, Console& con
   const auto snapshot = source.snapshot(view, request.capture, console);
   if (!snapshot) return tl::unexpected(snapshot.error());
   const Report analysed = analyse(*snapshot, *rules);
-  const auto shown = render(analysed, view, console.out);
+  auto shown = request.files.replace_text() ? Result<void>() : render(analysed, view, console.out);
   console.out.flush();
   for (const std::string& warning : snapshot->warnings) print_warning(console, warning);
+  if (shown) shown = request.files.save(analysed, view, console);
   if (!shown) return tl::unexpected(shown.error());
   const bool fails = request.fail_on_fault && std::ranges::any_of(analysed.findings, &Finding::is_fault);
   return fails ? ExitStatus::fault : ExitStatus::success;
@@ -47,6 +51,8 @@ Command report_command(SnapshotSource& source, Page page, std::string_view name,
   view.page = page;
   std::vector<Option> options{
       {"--json", "", "Print JSON, which unknot can read back", &view.json},
+      {"--html", "FILE", "Also save one self-contained page; - prints it instead", &request->files.html},
+      {"--save", "FILE", "Also save the JSON, which unknot can read back", &request->files.json},
       {"--full", "", "Fold and shorten nothing", &view.full},
       {"--python", "", "Show only Python frames", &view.python_only},
       {"--native", "", "Show only native frames", &view.native_only},
