@@ -23,6 +23,14 @@ struct ProcessStatus {
   std::optional<double> start_time;  // In seconds since 1970.
 };
 
+// What a file's times say, against the time at which a process started.
+enum class FileAge : uint8_t {
+  unknown,  // Also if there is no such regular file.
+  older,
+  touched,  // Later: by a chmod or a new link, or by a rewrite that put the old time back.
+  newer,
+};
+
 // This base answers "unknown", which is right for cores, remote targets and systems without /proc.
 class System {
  public:
@@ -56,6 +64,9 @@ class System {
   // process to ask, the name is taken as one of ours.
   virtual std::optional<std::string> read_file(std::optional<ProcessId> process, std::string_view path,
                                                size_t limit);
+  virtual FileAge file_age(std::optional<ProcessId> /*process*/, std::string_view /*path*/) {
+    return FileAge::unknown;
+  }
 };
 
 }  // namespace unknot

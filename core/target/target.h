@@ -77,6 +77,8 @@ class Target : public Memory {
   virtual std::optional<Symbol> symbol_at(Address address) = 0;
   // The path of the file that is mapped at `address`, if the source knows.
   virtual Text mapped_file(Address /*address*/) { return {}; }
+  // Where the executable keeps its variables, for when it has no symbols.
+  virtual std::vector<AddressRange> program_variables() { return {}; }
 
   // Calls `copy` once, while nothing in the target moves. A core, or a process in a debugger, is at rest
   // anyway. A live target stops for this call alone, and keeps the registers and stack bytes of that
