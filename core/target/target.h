@@ -77,6 +77,10 @@ class Target : public Memory {
   virtual std::optional<Symbol> symbol_at(Address address) = 0;
   // The path of the file that is mapped at `address`, if the source knows.
   virtual Text mapped_file(Address /*address*/) { return {}; }
+  // The functions whose names start so, of the module that contains `address`.
+  virtual std::vector<Text> functions_starting_with(std::string_view /*prefix*/, Address /*address*/) {
+    return {};
+  }
   // Where the executable keeps its variables, for when it has no symbols.
   virtual std::vector<AddressRange> program_variables() { return {}; }
 
