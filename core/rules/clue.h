@@ -20,11 +20,16 @@ enum class Meaning : uint8_t {
   sleeps,            // A thread whose stack ends here waits, and has not crashed.
   step,              // `text` says what goes on, and `argument` to what.
   shuts_down,        // The interpreter waits for threads before it exits.
+  collective,        // The thread waits for other ranks, in the operation that `text` names.
+  rendezvous,        // It waits for them to start.
+  awaits_work,       // It waits for queued work, as on a GPU, which may include a collective.
+  awaits_data,       // It waits for its worker processes.
 };
 
-inline constexpr auto meaning_names = std::to_array<std::string_view>(
-    {"throws", "builds-exception", "terminates", "raises", "aborts", "handles-fault", "explains-crash",
-     "needs-pointer", "sleeps", "step", "shuts-down"});
+inline constexpr auto meaning_names =
+    std::to_array<std::string_view>({"throws", "builds-exception", "terminates", "raises", "aborts",
+                                     "handles-fault", "explains-crash", "needs-pointer", "sleeps", "step",
+                                     "shuts-down", "collective", "rendezvous", "awaits-work", "awaits-data"});
 
 struct Clue {
   Meaning means = Meaning::step;

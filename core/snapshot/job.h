@@ -32,7 +32,8 @@ struct ProcessGroup {
   int size = 0;
   std::optional<int64_t> enqueued;
   std::optional<int64_t> completed;
-  Text collective;  // The name of the last one enqueued.
+  Text collective;                    // The name of one that is outstanding: "all_reduce".
+  std::optional<int64_t> operations;  // Also counts sends and receives, so it differs between ranks.
 
   bool operator==(const ProcessGroup&) const = default;
 };

@@ -185,6 +185,7 @@ void json_fields(MaybeConst<ProcessGroup> auto& group, auto&& field) {
   field("enqueued", group.enqueued, Written::always);
   field("completed", group.completed, Written::always);
   field("collective", group.collective, Written::always);
+  field("operations", group.operations, Written::if_set);
 }
 
 void json_fields(MaybeConst<MissingFile> auto& file, auto&& field) {

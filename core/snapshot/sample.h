@@ -25,7 +25,7 @@ struct ThreadSample {
 struct Sample {
   double time = 0;                     // As in Process.
   std::vector<ThreadSample> threads;   // By tid. None if the process has exited.
-  std::optional<int64_t> collectives;  // Enqueued plus completed, in all its process groups.
+  std::optional<int64_t> collectives;  // The sum of all the counters of its process groups.
 
   bool operator==(const Sample&) const = default;
 };

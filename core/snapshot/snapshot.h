@@ -75,7 +75,7 @@ struct Process {
 struct Snapshot {
   std::vector<Process> processes;
   std::vector<std::string> warnings;
-  std::vector<Host> hosts;  // Empty unless several were asked.
+  std::vector<Host> hosts;  // Those that were searched for all the processes of a job.
 };
 
 void append(Snapshot& all, Snapshot part);
