@@ -149,4 +149,20 @@ std::vector<Finding> find_task_deadlocks(const Report& report) {
   return findings;
 }
 
+std::vector<const Task*> task_cycle_of(const Report& report, const Finding& finding) {
+  if (!finding.about_tasks) return {};
+  const auto& tasks =
+      report.snapshot.processes[finding.threads.empty() ? 0 : finding.threads.front().process].tasks;
+  if (!tasks) return {};
+  const AwaitGraph graph(*tasks);
+  for (const std::vector<size_t>& cycle : graph.cycles()) {
+    const Finding own = describe(*tasks, graph, cycle);
+    if (own.summary != finding.summary || own.evidence.front() != finding.evidence.front()) continue;
+    std::vector<const Task*> members(cycle.size());
+    std::ranges::transform(cycle, members.begin(), [&](size_t task) { return &(*tasks)[task]; });
+    return members;
+  }
+  return {};
+}
+
 }  // namespace unknot

@@ -15,6 +15,15 @@ namespace {
 
 using Kind = OutlineRow::Kind;
 
+std::string shown_name(const Frame& frame, bool full) {
+  if (!full) return std::string(frame_name(frame));
+  const bool has_symbol = !frame.symbol.empty() && !frame.signal_trampoline;
+  return std::string(has_symbol ? frame.symbol.view() : frame_name(frame)) +
+         (frame.inlined ? " [inlined]" : "");
+}
+
+}  // namespace
+
 std::string end_note(const Thread& thread, const View& view, bool has_rows) {
   const std::string reason = thread.end_reason.empty() ? "" : ": " + thread.end_reason.str();
   if (thread.stack.frames().empty()) return "no frames" + reason;
@@ -30,7 +39,6 @@ std::string end_note(const Thread& thread, const View& view, bool has_rows) {
   return thread.end == StackEnd::unavailable && !reason.empty() ? "no native frames" + reason : "";
 }
 
-// Of a native frame's arguments only strings tell a reader much: a message, a path, the attribute looked up.
 std::string string_arguments(const Frame& frame) {
   std::vector<std::string> arguments;
   for (const Variable& variable : frame.variables) {
@@ -47,15 +55,6 @@ std::string string_arguments(const Frame& frame) {
   for (const std::string& argument : arguments) append_clause(line, argument);
   return line;
 }
-
-std::string shown_name(const Frame& frame, bool full) {
-  if (!full) return std::string(frame_name(frame));
-  const bool has_symbol = !frame.symbol.empty() && !frame.signal_trampoline;
-  return std::string(has_symbol ? frame.symbol.view() : frame_name(frame)) +
-         (frame.inlined ? " [inlined]" : "");
-}
-
-}  // namespace
 
 StackText::StackText(const Report& report, std::span<const ThreadRef> threads, const View& view)
     : report_(report),

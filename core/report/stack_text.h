@@ -9,6 +9,11 @@
 
 namespace unknot {
 
+// Why the stack ends where it does. Empty if it is whole.
+std::string end_note(const Thread& thread, const View& view, bool has_rows);
+// Of a native frame's arguments only strings tell a reader much: a message, a path, the attribute looked up.
+std::string string_arguments(const Frame& frame);
+
 class StackText {
  public:
   StackText(const Report& report, std::span<const ThreadRef> threads, const View& view);

@@ -1,6 +1,9 @@
 #include "core/report/task_words.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <map>
 
 #include "core/base/limits.h"
 #include "core/report/frame_words.h"
@@ -33,6 +36,31 @@ std::string task_activity(const Task& task, bool full) {
                                 : (task.needs_all || names.size() == 1 ? "awaits " : "awaits the first of ") +
                                       listed(names) + through_words(task);
   return task.timed == true ? words + ", with a timeout" : words;
+}
+
+std::vector<TaskGroup> group_tasks(const std::vector<const Task*>& tasks, bool full) {
+  std::vector<TaskGroup> groups;
+  std::map<std::pair<const void*, std::string>, size_t> places;
+  for (const Task* task : tasks) {
+    std::string activity = task_activity(*task, full);
+    const size_t place =
+        places.try_emplace({full ? task : task->stack.identity(), activity}, groups.size()).first->second;
+    if (place == groups.size()) groups.push_back({std::move(activity)});
+    groups[place].tasks.push_back(task);
+  }
+  // One that runs keeps all the others of its loop waiting.
+  std::ranges::stable_partition(
+      groups, [](const TaskGroup& group) { return group.tasks.front()->state == TaskState::running; });
+  return groups;
+}
+
+std::string tasks_title(const std::vector<const Task*>& tasks) {
+  if (tasks.size() == 1) return "Task " + task_name(tasks.front()->name);
+  std::string names;
+  for (size_t i = 0; i < std::min(tasks.size(), limits::tasks_named); ++i)
+    append_clause(names, task_name(tasks[i]->name));
+  if (tasks.size() > limits::tasks_named) append_clause(names, "...");
+  return fmt::format("{} tasks ({})", tasks.size(), names);
 }
 
 bool is_in_asyncio(const Frame& frame) {

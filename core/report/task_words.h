@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "core/snapshot/task.h"
 
@@ -13,6 +14,16 @@ std::string task_name(const std::string& name);
 std::string through_words(const Task& task);
 // "awaits "a" and "b" through gather, with a timeout"
 std::string task_activity(const Task& task, bool full);
+
+// Tasks that do the same thing at the same place.
+struct TaskGroup {
+  std::string activity;
+  std::vector<const Task*> tasks;
+};
+
+std::vector<TaskGroup> group_tasks(const std::vector<const Task*>& tasks, bool full);
+// "Task "a"", "2 tasks ("a", "b")"
+std::string tasks_title(const std::vector<const Task*>& tasks);
 
 bool is_in_asyncio(const Frame& frame);
 // The innermost that is not asyncio's, or null.

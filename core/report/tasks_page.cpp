@@ -15,37 +15,6 @@
 namespace unknot {
 namespace {
 
-// Tasks that do the same thing at the same place.
-struct TaskGroup {
-  std::string activity;
-  std::vector<const Task*> tasks;
-};
-
-std::vector<TaskGroup> grouped(const std::vector<const Task*>& tasks, bool full) {
-  std::vector<TaskGroup> groups;
-  std::map<std::pair<const void*, std::string>, size_t> places;
-  for (const Task* task : tasks) {
-    std::string activity = task_activity(*task, full);
-    const size_t place =
-        places.try_emplace({full ? task : task->stack.identity(), activity}, groups.size()).first->second;
-    if (place == groups.size()) groups.push_back({std::move(activity)});
-    groups[place].tasks.push_back(task);
-  }
-  // One that runs keeps all the others of its loop waiting.
-  std::ranges::stable_partition(
-      groups, [](const TaskGroup& group) { return group.tasks.front()->state == TaskState::running; });
-  return groups;
-}
-
-std::string group_title(const std::vector<const Task*>& tasks) {
-  if (tasks.size() == 1) return "Task " + task_name(tasks.front()->name);
-  std::string names;
-  for (size_t i = 0; i < std::min(tasks.size(), limits::tasks_named); ++i)
-    append_clause(names, task_name(tasks[i]->name));
-  if (tasks.size() > limits::tasks_named) append_clause(names, "...");
-  return fmt::format("{} tasks ({})", tasks.size(), names);
-}
-
 void print_frames(const Task& task, const View& view, Screen& screen) {
   const auto frames = task.stack.frames();
   const size_t shown = view.full ? frames.size() : std::min(frames.size(), limits::task_frames_shown);
@@ -71,9 +40,9 @@ void print_loop(const std::string& title, const std::vector<const Task*>& tasks,
                 Screen& screen) {
   screen.space();
   screen.line({{title + ": " + counted(tasks.size(), "task"), Style::heading}});
-  for (const TaskGroup& group : grouped(tasks, view.full)) {
+  for (const TaskGroup& group : group_tasks(tasks, view.full)) {
     screen.space();
-    screen.paragraph(0, {group_title(group.tasks) + ": " + group.activity, Style::heading}, 3);
+    screen.paragraph(0, {tasks_title(group.tasks) + ": " + group.activity, Style::heading}, 3);
     print_frames(*group.tasks.front(), view, screen);
   }
 }
