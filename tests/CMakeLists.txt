@@ -3,6 +3,8 @@ find_package(rapidcheck REQUIRED)
 # Debian's own interpreter has pytest, whatever python3 is first on the PATH.
 find_program(TEST_PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH REQUIRED)
 
+add_subdirectory(fuzz)
+
 # Optimising the tests would double their build time and save nothing.
 add_compile_options(-O0)
 add_library(test_main OBJECT main.cpp)
@@ -13,6 +15,7 @@ target_compile_definitions(test_main INTERFACE TESTS_DIR="${CMAKE_CURRENT_SOURCE
 file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(TRANSFORM unit_tests REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
+add_custom_target(unit_tests)
 foreach(folder ${folders})
   string(REPLACE "/" "_" name "test_${folder}")
   string(REGEX REPLACE "/.*" "" library ${folder})
@@ -20,6 +23,7 @@ foreach(folder ${folders})
   add_executable(${name} ${sources})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(${name} PRIVATE test_main unknot_${library})
+  add_dependencies(unit_tests ${name})
   add_test(NAME ${folder} COMMAND ${name})
   set_tests_properties(${folder} PROPERTIES LABELS unit TIMEOUT 1500)
 endforeach()
