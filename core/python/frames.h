@@ -21,6 +21,7 @@ struct PythonFrame {
 struct PythonStack {
   std::vector<PythonFrame> frames;  // Innermost first.
   bool damaged = false;             // Frames are missing.
+  bool too_deep = false;            // Those past our limit are.
 };
 
 PythonStack read_python_stack(const Objects& objects, CodeReader& codes, Address thread_state);
