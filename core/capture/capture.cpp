@@ -81,10 +81,6 @@ void warn_of_damage(const python::Interpreters& python, std::vector<std::string>
         "the Python frames of {} thread{} are damaged or were changing, so the outer ones are missing", cut,
         cut == 1 ? "" : "s"));
   }
-  if (std::ranges::any_of(python.threads, [](const auto& state) { return state.stack.too_deep; })) {
-    warnings.push_back(fmt::format("a thread is past the limit of {} Python frames, so its outer ones are missing",
-                                   limits::frames_per_thread));
-  }
 }
 
 }  // namespace

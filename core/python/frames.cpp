@@ -112,8 +112,7 @@ class StackReader {
 
   std::vector<Address> chain(Address innermost) {
     LinkedList list = objects_.walk(innermost, layout_.frame_previous, limits::frames_per_thread);
-    stack_.too_deep = list.end == LinkedList::End::too_long;
-    stack_.damaged |= list.end != LinkedList::End::complete && !stack_.too_deep;
+    stack_.damaged |= list.end != LinkedList::End::complete;
     return std::move(list.nodes);
   }
 

@@ -21,7 +21,6 @@ struct PythonFrame {
 struct PythonStack {
   std::vector<PythonFrame> frames;  // Innermost first.
   bool damaged = false;             // Frames are missing.
-  bool too_deep = false;            // Those past our limit are.
 };
 
 PythonStack read_python_stack(const Objects& objects, CodeReader& codes, Address thread_state);

@@ -89,7 +89,6 @@ void LineRouter::add_line(std::string_view line, bool may_unescape) {
   if (block_.size() > block_lines || block_bytes_ > block_bytes) read_block();
   if (known_reading_ == nullptr || prefix.writer != known_prefix_.writer) {
     known_reading_ = &readings_.try_emplace(prefix.writer, harvest_, prefix.writer).first->second;
-    harvest_.census.processes = std::max(harvest_.census.processes, readings_.size());
   }
   if (!line_before_block_.empty()) {
     known_reading_->follower = nullptr;

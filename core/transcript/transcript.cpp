@@ -43,12 +43,8 @@ Result<Snapshot> read_transcript(std::istream& input) {
   }
   transcript::Harvest harvest;
   transcript::LineRouter router(harvest);
-  for (auto line = lines.next(); line && harvest.census.within_limits(); line = lines.next()) router.add(*line);
-  if (harvest.census.within_limits()) router.finish();
-  if (!harvest.census.within_limits()) {
-    const Error excess = harvest.census.excess();
-    return fail("the text has " + excess.cause, excess.remedy);
-  }
+  while (const auto line = lines.next()) router.add(*line);
+  router.finish();
 
   Snapshot snapshot{harvest.take_processes(), losses(harvest, lines.overlong_lines())};
   if (input.bad()) snapshot.warnings.emplace_back("reading failed before the end of the text");
