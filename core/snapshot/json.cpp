@@ -3,11 +3,17 @@
 #include <fmt/core.h>
 
 #include <istream>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "core/base/limits.h"
 #include "core/snapshot/json_slot.h"
+#include "core/snapshot/json_text.h"
 #include "core/transcript/decoded_input.h"
+
+namespace unknot::limits {
+inline constexpr size_t json_known_stacks_bytes = 64 * MiB;
+}  // namespace unknot::limits
 
 namespace unknot {
 namespace {
@@ -27,10 +33,33 @@ void json_fields(MaybeConst<SavedReport> auto& report, auto&& field) {
   field("hosts", report.hosts, Written::if_set);
 }
 
+// Stacks by their text, from after the '[' up to and with the ']'. Most of a job's report is the same few.
+class KnownStacks {
+ public:
+  using Entry = std::pair<const std::string, Stack>;
+
+  // No array is the start of another, so only the last one that sorts before `text` can be its start.
+  const Entry* at_start_of(std::string_view text) const {
+    auto entry = stacks_.upper_bound(text);
+    return entry != stacks_.begin() && text.starts_with((--entry)->first) ? &*entry : nullptr;
+  }
+
+  void add(std::string_view text, const Stack& stack) {
+    bytes_ += text.size() + sizeof(Entry);
+    if (bytes_ > limits::json_known_stacks_bytes) *this = {};
+    stacks_.emplace(text, stack);
+  }
+
+ private:
+  std::map<std::string, Stack, std::less<>> stacks_;
+  size_t bytes_ = 0;
+};
+
 // Puts each of the parser's events straight into its place, so no document is built.
 class ReportParser final : public nlohmann::json::json_sax_t {
  public:
-  ReportParser(SavedReport& report, StackBuilder& builder) : root_(json_slot(report)), builder_(builder) {}
+  ReportParser(SavedReport& report, JsonText& text, StackBuilder& builder, KnownStacks& known)
+      : root_(json_slot(report)), text_(text), start_(text.offset()), builder_(builder), known_(known) {}
 
   const std::string& problem() const { return problem_; }
 
@@ -54,9 +83,10 @@ class ReportParser final : public nlohmann::json::json_sax_t {
     open_.back().key = name;
     return true;
   }
-  bool parse_error(size_t position, const std::string& /*token*/,
+  bool parse_error(size_t /*position*/, const std::string& /*token*/,
                    const nlohmann::json::exception& /*error*/) override {
-    problem_ = fmt::format("its JSON is cut off or invalid at byte {}, in {}", position, path());
+    problem_ =
+        fmt::format("its JSON is cut off or invalid at byte {}, in {}", text_.offset() - start_, path());
     return false;
   }
 
@@ -107,31 +137,40 @@ class ReportParser final : public nlohmann::json::json_sax_t {
     const JsonSlot slot = next_slot();
     const bool suits = slot.accept(slot.value, event);
     if (!suits) refuse_value(slot);
-    open_.push_back({suits ? slot : JsonSlot{}, std::holds_alternative<JsonArrayStart>(event)});
+    const bool is_done = !suits || (slot.stack != nullptr && skip_known_stack(*slot.stack));
+    open_.push_back({is_done ? JsonSlot{} : slot, std::holds_alternative<JsonArrayStart>(event)});
+    return true;
+  }
+
+  // The parser has taken the '[' and no more. It is left the ']', and so sees an empty array.
+  bool skip_known_stack(Stack& stack) {
+    stack_start_ = text_.offset();
+    const KnownStacks::Entry* known = known_.at_start_of(text_.ahead());
+    if (known == nullptr) return false;
+    text_.skip(known->first.size() - 1);
+    stack = known->second;
     return true;
   }
 
   bool close() {
-    open_.back().slot.finish(open_.back().slot.value, builder_);
+    const JsonSlot& slot = open_.back().slot;
+    slot.finish(slot.value, builder_);
+    if (slot.stack != nullptr && problem_.empty()) {
+      if (const auto text = text_.since(stack_start_)) known_.add(*text, *slot.stack);
+    }
     open_.pop_back();
     return true;
   }
 
   JsonSlot root_;
+  JsonText& text_;
+  uint64_t start_;
+  uint64_t stack_start_ = 0;
   StackBuilder& builder_;
+  KnownStacks& known_;
   std::vector<Container> open_;
   std::string problem_;
 };
-
-// Stops before a '{' that is the first thing on its line, or follows the previous object.
-bool skip_to_object(std::streambuf& in) {
-  bool line_is_blank = true;
-  for (int c = in.sgetc(); c != std::streambuf::traits_type::eof(); c = in.snextc()) {
-    if (c == '{' && line_is_blank) return true;
-    line_is_blank = c == '\n' || c == '\r' || (line_is_blank && (c == ' ' || c == '\t'));
-  }
-  return false;
-}
 
 Result<void> add_report(Snapshot& snapshot, SavedReport report, const std::string& problem) {
   if (report.format != json_format) {
@@ -150,16 +189,29 @@ Result<void> add_report(Snapshot& snapshot, SavedReport report, const std::strin
 
 }  // namespace
 
-Result<Snapshot> read_snapshot_json(std::istream& in) {
-  Snapshot snapshot;
+struct SnapshotReader::State {
+  JsonText text;
   StackBuilder builder;
+  KnownStacks known;
+};
+
+SnapshotReader::SnapshotReader() : state_(std::make_unique<State>()) {}
+SnapshotReader::~SnapshotReader() = default;
+
+Result<Snapshot> read_snapshot_json(std::istream& in) { return SnapshotReader().read(in); }
+
+Result<Snapshot> SnapshotReader::read(std::istream& in) {
+  auto& [text, builder, known] = *state_;
+  Snapshot snapshot;
   bool found = false;
   std::string first_problem;
-  DecodedInput text(in);
-  while (skip_to_object(*text.rdbuf())) {
+  DecodedInput decoded(in);
+  text.start(*decoded.rdbuf());
+  while (text.skip_to_object()) {
     SavedReport report;
-    ReportParser parser(report, builder);
-    nlohmann::json::sax_parse(text, &parser, nlohmann::json::input_format_t::json, /*strict=*/false);
+    ReportParser parser(report, text, builder, known);
+    nlohmann::json::sax_parse(JsonText::Iterator{&text}, JsonText::Iterator{}, &parser,
+                              nlohmann::json::input_format_t::json, /*strict=*/false);
     builder.frames.clear();
     // Other programs log JSON too.
     if (!report.format.starts_with("unknot") && (report.format.empty() || !report.processes)) {

@@ -24,6 +24,7 @@ struct StackBuilder {
 // A pointer to a value, and the functions that fill a value of its type. The default one ignores everything.
 struct JsonSlot {
   void* value = nullptr;
+  Stack* stack = nullptr;  // The same, if it is one.
   // False if the event does not suit the type.
   bool (*accept)(void*, const JsonEvent&) = [](void*, const JsonEvent&) { return true; };
   // The slot of an object's member, or of an array's element.
@@ -138,10 +139,13 @@ JsonSlot json_slot(T& value) {
     return json_reading::child(*static_cast<T*>(self), key, index, builder);
   };
   if constexpr (std::same_as<T, Stack>) {
+    slot.stack = &value;
     slot.finish = [](void* self, StackBuilder& builder) {
       *static_cast<Stack*>(self) = builder.pool.intern({builder.frames.begin(), builder.frames.end()});
       builder.frames.clear();
     };
+  } else if constexpr (json_reading::Sequence<T> && requires { value.shrink_to_fit(); }) {
+    slot.finish = [](void* self, StackBuilder&) { static_cast<T*>(self)->shrink_to_fit(); };
   }
   return slot;
 }

@@ -141,6 +141,48 @@ TEST_CASE("equal stacks are read into one copy, also from reports in a row") {
         snapshot.processes[1].threads[0].stack.identity());
 }
 
+TEST_CASE("a stack is known again by its whole text, wherever in the input it lies") {
+  // Their texts start alike, and the longest is more than the reader looks ahead.
+  const std::vector<size_t> depths{40, 0, 41, 1, 40, 9000, 39};
+  const int indent = GENERATE(-1, 2);
+  nlohmann::json threads;
+  for (const size_t depth : depths) {
+    const nlohmann::json frame{{"function", "operator[]"}, {"symbol", "\"]" + std::string(60, 's')}};
+    threads.push_back({{"frames", std::vector(depth, frame)}, {"tid", depth}});
+  }
+  const std::string text =
+      nlohmann::json{{"format", "unknot/1"}, {"processes", {{{"threads", threads}}}}}.dump(indent) + "\n";
+  SnapshotReader reader;
+  std::istringstream one(text);
+  const Process first = reader.read(one).value().processes.at(0);
+  std::istringstream several(text + text + text);
+  const Snapshot later = reader.read(several).value();
+  REQUIRE(later.processes.size() == 3);
+  for (const Process& process : later.processes) {
+    for (size_t i = 0; i < depths.size(); ++i) {
+      const Thread& thread = process.threads.at(i);
+      CHECK(thread.tid == static_cast<ThreadId>(depths[i]));
+      CHECK(thread.stack.frames().size() == depths[i]);
+      CHECK(thread.stack.identity() == first.threads.at(i).stack.identity());
+    }
+  }
+}
+
+TEST_CASE("damage is found in a stack that was read before, and after one") {
+  const auto cause = [](SnapshotReader& reader, const std::string& text) {
+    std::istringstream in(text);
+    const auto snapshot = reader.read(in);
+    return snapshot ? "" : snapshot.error().cause;
+  };
+  SnapshotReader reader;
+  const std::string wrong =
+      R"({"format": "unknot/1", "processes": [{"threads": [{"frames": [{"line": "7"}]}]}]})";
+  for (int time = 0; time < 2; ++time) CHECK_THAT(cause(reader, wrong), Contains("frames[0].line"));
+  CHECK(cause(reader, minimal).empty());
+  for (size_t length = minimal.size() - 8; length < minimal.size(); ++length)
+    CHECK_THAT(cause(reader, minimal.substr(0, length)), Contains("at byte " + std::to_string(length)));
+}
+
 TEST_CASE("a report is read as people really save it") {
   std::string utf16 = "\xff\xfe";
   for (
