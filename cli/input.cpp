@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,6 +12,7 @@
 
 #include "core/base/limits.h"
 #include "system/proc_files.h"
+#include "system/temporary_file.h"
 
 namespace unknot {
 namespace {
@@ -28,13 +28,6 @@ constexpr std::array<Packer, 4> packers{
 
 tl::unexpected<Error> system_failure(std::string_view action, std::string_view name) {
   return fail(fmt::format("cannot {} {}: {}", action, name, std::strerror(errno)));
-}
-
-// It has no name, so nothing is left behind, however we end.
-Descriptor temporary_file() {
-  const char* folder = std::getenv("TMPDIR");
-  Descriptor file(open(folder != nullptr ? folder : "/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
-  return file ? std::move(file) : Descriptor(memfd_create("unknot", MFD_CLOEXEC));
 }
 
 Result<Descriptor> copy_of_stream(int stream, std::string_view name) {
@@ -98,9 +91,10 @@ bool names_our_format(const Descriptor& file) {
 }
 
 Result<Input::Kind> kind_of(const Descriptor& file, std::string_view name) {
-  const std::string head = read_part(file, 0, 8);
+  const std::string head = read_part(file, 0, 32);
   if (head.empty()) return fail(fmt::format("{} is empty", name));
   if (head.starts_with("\177ELF")) return Input::Kind::core;
+  if (head.starts_with(R"({"format": "unknot/1")")) return Input::Kind::saved_report;
   if (head.starts_with("\xcf\xfa\xed\xfe")) {
     return fail(fmt::format("{} is a macOS file", name), "Open it in lldb, with unknot's plugin.");
   }

@@ -5,13 +5,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
-#include <istream>
 
-#include "core/snapshot/json.h"
-#include "core/transcript/decoded_input.h"
-#include "core/transcript/transcript.h"
+#include "cli/folders.h"
 #include "system/proc_system.h"
 #include "unwind/core_file/core_target.h"
 #include "unwind/debug_info/debuginfod.h"
@@ -19,39 +15,6 @@
 
 namespace unknot {
 namespace {
-
-class FileBuffer final : public std::streambuf {
- public:
-  explicit FileBuffer(const Descriptor& file) : file_(file) {}
-
- private:
-  int_type underflow() override {
-    const size_t count = file_.read_at(offset_, std::as_writable_bytes(std::span(chunk_)));
-    offset_ += count;
-    setg(chunk_.data(), chunk_.data(), chunk_.data() + count);
-    return count == 0 ? traits_type::eof() : traits_type::to_int_type(chunk_.front());
-  }
-
-  const Descriptor& file_;
-  uint64_t offset_ = 0;
-  std::array<char, 1 << 16> chunk_{};
-};
-
-Result<Snapshot> read_written(const Input& input) {
-  FileBuffer buffer(input.file);
-  std::istream stream(&buffer);
-  const auto read_report = [&] {
-    DecodedInput decoded(stream);
-    return read_snapshot_json(decoded);
-  };
-  auto snapshot = input.kind == Input::Kind::text ? read_transcript(stream) : read_report();
-  if (!snapshot) {
-    const std::string_view verdict =
-        input.kind == Input::Kind::text ? " is not a core or a saved report, and" : ":";
-    snapshot.error().cause = fmt::format("{}{} {}", input.name, verdict, snapshot.error().cause);
-  }
-  return snapshot;
-}
 
 // Each library stays open, and a large program has more than the usual limit of 1,024.
 void allow_many_open_files() {
@@ -74,7 +37,8 @@ bool takes_samples(Page page) { return page == Page::summary || page == Page::fi
 
 std::vector<Option> ShellSource::options(Page page) {
   std::vector<Option> options{
-      {"TARGET", "", "A process id, a core, a saved report, a text with backtraces, or - for standard input",
+      {"TARGET", "",
+       "A process id, a core, a saved report, a text with backtraces, a folder, or - for standard input",
        &targets_},
       {"--no-stop", "", "Stop nothing; show only Python stacks, which may be torn", &no_stop_},
       {"--debug-dir", "DIR", "Look here for separate debug info too; may be repeated", &search_.folders},
@@ -113,7 +77,7 @@ Result<Snapshot> ShellSource::read(Input input, const CaptureOptions& options, M
       return capture(*target, unknown, options);
     });
   }
-  return read_written(input);
+  return written_.read(input);
 }
 
 Result<SampledTarget> ShellSource::first_look(const std::string& target, const CaptureOptions& options,
@@ -146,14 +110,12 @@ Result<Snapshot> ShellSource::snapshot(const View& view, CaptureOptions options,
   allow_many_open_files();
   ModuleCache modules(search_);
   if (!takes_samples(view.page)) sampling_.samples = 1;
-  std::vector<SampledTarget> looks;
-  for (const std::string& target : targets_) {
+  auto looks = look_at_targets(targets_, [&](const std::string& target) {
     if (target == "-" && isatty(STDIN_FILENO) != 0) console.err << "Paste the text, then press Ctrl-D.\n";
-    auto look = first_look(target, options, modules);
-    if (!look) return tl::unexpected(look.error());
-    looks.push_back(*std::move(look));
-  }
-  return take_samples(std::move(looks), sampling_);
+    return first_look(target, options, modules);
+  });
+  if (!looks) return tl::unexpected(looks.error());
+  return take_samples(*std::move(looks), sampling_);
 }
 
 }  // namespace unknot

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/input.h"
+#include "cli/written_reader.h"
 #include "core/commands/report_commands.h"
 #include "core/commands/sampling.h"
 #include "unwind/module.h"
@@ -23,6 +24,7 @@ class ShellSource final : public SnapshotSource {
   bool no_stop_ = false;
   DebugSearch search_;
   SamplingPlan sampling_;
+  mutable WrittenReader written_;
 };
 
 }  // namespace unknot

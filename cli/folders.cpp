@@ -1,0 +1,172 @@
+#include "cli/folders.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "cli/file_names.h"
+#include "cli/file_parts.h"
+#include "core/base/file.h"
+#include "core/report/frame_words.h"
+#include "system/proc_files.h"
+
+namespace unknot::limits {
+inline constexpr size_t folder_files = 1'000'000;
+}  // namespace unknot::limits
+namespace unknot::limits {
+inline constexpr size_t skipped_files_named = 5;
+}  // namespace unknot::limits
+
+namespace unknot {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Listing {
+  std::vector<std::string> files;
+  std::vector<std::string> others;  // Folders, pipes and the like.
+};
+
+Result<void> add_entries(const std::string& folder, Listing& listing) {
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+    if (base_name(entry->path().native()).starts_with('.')) continue;
+    std::error_code unknown_kind;
+    (entry->is_regular_file(unknown_kind) ? listing.files : listing.others).push_back(entry->path());
+    if (listing.files.size() + listing.others.size() > limits::folder_files)
+      return fail(fmt::format("{} has over {} files", folder, limits::folder_files), "Name the job's files.");
+  }
+  if (error) return fail(fmt::format("cannot list {}: {}", folder, error.message()));
+  return {};
+}
+
+// A folder with no files of its own may have a folder for each host or rank.
+Result<Listing> list_folder(const std::string& folder) {
+  Listing listing;
+  if (const auto added = add_entries(folder, listing); !added) return tl::unexpected(added.error());
+  if (listing.files.empty()) {
+    for (const std::string& inner : std::exchange(listing.others, {})) {
+      if (!add_entries(inner, listing)) listing.others.push_back(inner);
+    }
+  }
+  std::ranges::sort(listing.files, in_natural_order);
+  std::ranges::sort(listing.others, in_natural_order);
+  return listing;
+}
+
+bool means_process(const std::string& word) {
+  return parse_number<ProcessId>(word) && (access(word.c_str(), F_OK) != 0 || fs::exists("/proc/" + word));
+}
+
+// A file that is named for a rank should have been one's dump, so its fault is worth telling.
+bool is_unrelated(const std::string& path, const Error& error) {
+  const bool is_other_kind = error.cause.find("not a core") != std::string::npos ||
+                             error.cause.find("not a saved report") != std::string::npos;
+  return is_other_kind && !rank_in_name(path);
+}
+
+std::string some_names(const std::vector<std::string>& paths) {
+  std::vector<std::string> names;
+  for (const std::string& path : paths) {
+    if (names.size() < limits::skipped_files_named) names.emplace_back(base_name(path));
+  }
+  if (paths.size() > names.size()) names.push_back(fmt::format("{} more", paths.size() - names.size()));
+  return listed(names);
+}
+
+class Gathering {
+ public:
+  explicit Gathering(const LookAtTarget& look) : look_(look) {}
+
+  Result<void> add(const std::string& word) {
+    std::error_code error;
+    if (word == "-" || means_process(word))
+      return words_.insert(word).second ? add_part(word) : Result<void>();
+    if (fs::is_directory(word, error)) return add_folder(word);
+    auto added = add_file(word);
+    // A name that names nothing is a slip of the user's, and no file's fault.
+    if (added || added.error().wrong_usage || !fs::exists(fs::symlink_status(word, error))) return added;
+    unreadable_.push_back(added.error());
+    return {};
+  }
+
+  Result<std::vector<SampledTarget>> finish() {
+    if (parts_.empty()) return tl::unexpected(why_nothing_was_read());
+    for (size_t i = 0; i < std::min(unreadable_.size(), limits::skipped_files_named); ++i) {
+      const auto& [cause, remedy, wrong_usage] = unreadable_[i];
+      warnings_.push_back(fmt::format("skipped a file: {}{}{}", cause, remedy.empty() ? "" : ". ", remedy));
+    }
+    if (unreadable_.size() > limits::skipped_files_named) {
+      warnings_.push_back(
+          fmt::format("skipped {} that could not be read",
+                      counted(unreadable_.size() - limits::skipped_files_named, "more file")));
+    }
+    return join_file_parts(std::move(parts_), std::move(warnings_));
+  }
+
+ private:
+  Result<void> add_part(const std::string& word) {
+    return look_(word).map([&](SampledTarget look) { parts_.push_back({word, std::move(look)}); });
+  }
+
+  Result<void> add_file(const std::string& path) {
+    struct stat status{};
+    if (stat(path.c_str(), &status) == 0 && !files_.emplace(status.st_dev, status.st_ino).second) return {};
+    return add_part(path);
+  }
+
+  Result<void> add_folder(const std::string& folder) {
+    auto listing = list_folder(folder);
+    if (!listing) return tl::unexpected(listing.error());
+    std::vector<std::string> unrelated = std::move(listing->others);
+    const size_t skipped_anyway = unrelated.size();
+    for (const std::string& path : listing->files) {
+      const auto added = add_file(path);
+      if (added) continue;
+      if (added.error().wrong_usage) return added;
+      if (is_unrelated(path, added.error())) {
+        unrelated.push_back(path);
+      } else {
+        unreadable_.push_back(added.error());
+      }
+    }
+    if (unrelated.size() - skipped_anyway == listing->files.size()) {
+      unreadable_.push_back({fmt::format("{} is a folder with no saved report, core or backtrace", folder)});
+    } else if (!unrelated.empty()) {
+      warnings_.push_back(fmt::format("skipped what is no saved report, core or backtrace in {}: {}", folder,
+                                      some_names(unrelated)));
+    }
+    return {};
+  }
+
+  Error why_nothing_was_read() const {
+    Error error = unreadable_.empty() ? Error{"no TARGET given", "", true} : unreadable_.front();
+    if (unreadable_.size() > 1)
+      error.cause = fmt::format("none of {} files can be read; {}", unreadable_.size(), error.cause);
+    return error;
+  }
+
+  const LookAtTarget& look_;
+  std::vector<FilePart> parts_;
+  std::vector<Error> unreadable_;
+  std::vector<std::string> warnings_;
+  std::set<std::string> words_;
+  std::set<std::pair<dev_t, ino_t>> files_;
+};
+
+}  // namespace
+
+Result<std::vector<SampledTarget>> look_at_targets(const std::vector<std::string>& words,
+                                                   const LookAtTarget& look) {
+  Gathering gathering(look);
+  for (const std::string& word : words) {
+    if (const auto added = gathering.add(word); !added) return tl::unexpected(added.error());
+  }
+  return gathering.finish();
+}
+
+}  // namespace unknot
