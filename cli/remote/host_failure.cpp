@@ -1,0 +1,96 @@
+#include "cli/remote/host_failure.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/report/columns.h"
+#include "system/proc_files.h"
+
+namespace unknot {
+namespace {
+
+constexpr size_t quoted_width = 200;
+constexpr std::string_view own_prefix = "unknot: ";
+
+struct Symptom {
+  std::string_view text;
+  std::string_view remedy;
+};
+
+constexpr std::string_view check_the_host = "Check that it is up, and that ssh reaches it.";
+constexpr auto symptoms = std::to_array<Symptom>({
+    {"Host key verification failed", "Log in once by hand to check its key, or add the key to known_hosts."},
+    {"Permission denied (", "ssh must log in without a password: load your key with ssh-add."},
+    {"pam_slurm_adopt", "It admits only users who have a job there. Try --slurm JOBID."},
+    {"Could not resolve hostname", "Check the name."},
+    {"connect to host", check_the_host},
+    {"banner exchange", check_the_host},
+    {"kex_exchange_identification", "Its sshd may be turning connections away: lower --parallel."},
+    {"Access/permission denied", "Run this as the job's user."},
+    {"srun: error", "See what `scontrol show node` says about it."},
+});
+
+bool contains(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
+
+std::string_view take_trimmed_line(std::string_view& text) {
+  std::string_view line = take_line(text);
+  line = line.substr(0, line.find_last_not_of(" \t\r.") + 1);
+  return line.substr(std::min(line.find_first_not_of(" \t"), line.size()));
+}
+
+// The other unknot's own error has a remedy on its next line.
+std::optional<Error> error_of_unknot(std::string_view said) {
+  while (!said.empty()) {
+    const std::string_view line = take_trimmed_line(said);
+    if (!line.starts_with(own_prefix) || line.starts_with("unknot: warning")) continue;
+    return Error{cut_end(line.substr(own_prefix.size()), quoted_width),
+                 cut_end(take_line(said), quoted_width)};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string telling_line(std::string_view output) {
+  std::string_view last;
+  while (!output.empty()) {
+    const std::string_view line = take_trimmed_line(output);
+    if (!line.empty()) last = line;
+    // After a banner, the first complaint is the cause and the others follow from it.
+    if (std::ranges::any_of(symptoms, [&](const Symptom& known) { return contains(line, known.text); }))
+      break;
+  }
+  return cut_end(last, quoted_width);
+}
+
+Error explain_exit(int status, std::string_view said) {
+  if (auto error = error_of_unknot(said)) {
+    if (status == 2) error->remedy = "Its unknot may be older than this one: see --remote-unknot.";
+    return *std::move(error);
+  }
+  const std::string line = telling_line(said);
+  for (const auto& [text, remedy] : symptoms) {
+    if (contains(line, text)) return {line, std::string(remedy)};
+  }
+  return {fmt::format("the command ended with status {} and no report{}{}", status, line.empty() ? "" : ": ",
+                      line),
+          "Try `unknot job` there by hand."};
+}
+
+bool lacks_program(int status, std::string_view said, std::string_view program) {
+  if (status == 126 || status == 127) return true;
+  // srun and kubectl have statuses of their own.
+  while (status != 0 && !said.empty()) {
+    const std::string_view line = take_line(said);
+    const bool is_missing =
+        contains(line, "o such file") || contains(line, "not found") || contains(line, "ermission denied");
+    if (is_missing && contains(line, program) && !line.starts_with(own_prefix)) return true;
+  }
+  return false;
+}
+
+bool was_turned_away(std::string_view said) { return contains(said, "kex_exchange_identification"); }
+
+}  // namespace unknot

@@ -1,0 +1,139 @@
+#include "cli/remote/inquiry.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <random>
+#include <thread>
+
+#include "cli/remote/host_failure.h"
+#include "core/base/limits.h"
+#include "system/temporary_file.h"
+
+namespace unknot::limits {
+inline constexpr size_t host_banner_bytes = 4 * MiB;    // TO-LIMITS: what a host prints before its report
+inline constexpr size_t host_report_bytes = 512 * MiB;  // TO-LIMITS: all that a host prints
+inline constexpr int host_connections = 6;              // TO-LIMITS: attempts while its sshd turns us away
+}  // namespace unknot::limits
+
+namespace unknot {
+
+using Clock = std::chrono::steady_clock;
+
+// The report waits in a file, so memory does not grow with the number of hosts that are answering.
+struct Inquiry::Reply {
+  Launch launch;
+  Descriptor output = temporary_file();
+  bool has_report = false;
+  std::string other_output;  // The end of what came before the report.
+  size_t bytes = 0;
+  bool is_stored = true;
+
+  size_t limit() const { return has_report ? limits::host_report_bytes : limits::host_banner_bytes; }
+
+  bool take(std::string_view more) {
+    bytes += more.size();
+    if (!has_report) {
+      const std::string text = other_output + std::string(more);
+      has_report = text.find(R"("unknot/)") != text.npos;
+      // A banner may be in any encoding, and need not end its last line.
+      if (const size_t start = text.find(R"({"format": "unknot/)"); start != text.npos) {
+        output = temporary_file();
+        return store(std::string_view(text).substr(start));
+      }
+      append_to_tail(other_output, more);
+    }
+    return bytes <= limit() && store(more);
+  }
+
+  bool store(std::string_view text) {
+    is_stored = write(output.number(), text.data(), text.size()) == std::ssize(text);
+    return is_stored;
+  }
+
+  // A launcher with a terminal sends everything to its standard output.
+  std::string said() const { return other_output + "\n" + launch.errors; }
+  bool ended_without_report() const { return launch.end == Launch::End::exited && !has_report; }
+};
+
+Inquiry::Inquiry(Route route, Words programs, Words arguments, double timeout_seconds)
+    : route_(std::move(route)),
+      programs_(std::move(programs)),
+      arguments_(std::move(arguments)),
+      timeout_seconds_(timeout_seconds) {}
+
+Inquiry::Reply Inquiry::run(const Words& command, Deadline deadline) const {
+  Reply reply;
+  reply.launch =
+      launch(command, route_.environment, deadline, [&](std::string_view more) { return reply.take(more); });
+  return reply;
+}
+
+Inquiry::Reply Inquiry::run_patiently(const Words& command, Deadline deadline) const {
+  for (int attempt = 1;; ++attempt) {
+    Reply reply = run(command, deadline);
+    if (!reply.ended_without_report() || !was_turned_away(reply.launch.errors)) return reply;
+    const auto pause = std::chrono::milliseconds(attempt * (100 + std::random_device()() % 400));
+    if (attempt == limits::host_connections || Clock::now() + pause > deadline) return reply;
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+// Where it matters and the launcher is the user's, see whether quotes arrive or a shell takes them off.
+bool Inquiry::must_quote(const std::string& host, Deadline deadline) const {
+  if (route_.uses_shell) return *route_.uses_shell;
+  if (std::ranges::all_of(programs_, is_plain_word) && std::ranges::all_of(arguments_, is_plain_word))
+    return false;
+  const Reply echo = run_patiently(route_.command_for(host, {"echo", "unknot'-'probe"}, false), deadline);
+  // In doubt, quotes are the harmless mistake.
+  return echo.other_output.find("unknot'-'probe") == std::string::npos;
+}
+
+Result<Snapshot> Inquiry::understand(Reply reply) {
+  const Launch::End end = reply.launch.end;
+  if (end == Launch::End::interrupted) return fail("interrupted");
+  if (end == Launch::End::not_started) return fail(reply.launch.errors, "Check that it is installed here.");
+  if (!reply.is_stored)
+    return fail("there is no room for its report here", "Set TMPDIR to a folder with room.");
+  if (end == Launch::End::output_refused) {
+    return fail(fmt::format("it printed over {} MiB{}", reply.limit() / limits::MiB,
+                            reply.has_report ? "" : " and no report"),
+                "See what its login scripts print.");
+  }
+  // A whole report counts, however the launcher ends.
+  if (reply.has_report) {
+    const std::lock_guard lock(reader_mutex_);
+    auto snapshot = reader_.read(
+        {.kind = Input::Kind::saved_report, .name = "its answer", .file = std::move(reply.output)});
+    if (!snapshot) snapshot.error().remedy = "Try `unknot job` there by hand.";
+    if (snapshot || end == Launch::End::exited) return snapshot;
+  }
+  if (end == Launch::End::timed_out) {
+    const std::string line = telling_line(reply.launch.errors);
+    return fail(
+        fmt::format("timed out after {:g} s{}", timeout_seconds_, line.empty() ? "" : " (" + line + ")"),
+        "If it is only slow, raise --timeout.");
+  }
+  const Error error = explain_exit(reply.launch.status, reply.said());
+  if (error.cause.starts_with("no job")) return Snapshot();
+  return tl::unexpected(error);
+}
+
+Result<Snapshot> Inquiry::ask(const std::string& host) {
+  const Deadline deadline = deadline_in(timeout_seconds_);
+  const bool quoted = must_quote(host, deadline);
+  std::string complaint;
+  for (const std::string& program : programs_) {
+    Words command{program};
+    command.insert(command.end(), arguments_.begin(), arguments_.end());
+    Reply reply = run_patiently(route_.command_for(host, command, quoted), deadline);
+    if (!reply.ended_without_report() || !lacks_program(reply.launch.status, reply.said(), program))
+      return understand(std::move(reply));
+    complaint = telling_line(reply.said());
+  }
+  return fail(fmt::format("cannot run {} there ({})", fmt::join(programs_, " or "), complaint),
+              "Install unknot there, or give its path with --remote-unknot.");
+}
+
+}  // namespace unknot
