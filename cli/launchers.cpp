@@ -5,11 +5,10 @@
 
 #include <cstring>
 #include <filesystem>
-#include <iomanip>
 #include <memory>
-#include <sstream>
 
 #include "cli/input.h"
+#include "cli/setup/plugins.h"
 #include "system/access.h"
 #include "unwind/core_file/core_target.h"
 
@@ -34,9 +33,7 @@ Words gdb_arguments(const Session& session) {
 }
 
 Words lldb_arguments(const Session& session) {
-  std::ostringstream import;
-  import << "command script import " << std::quoted(session.plugin);
-  Words words{"-O", import.str()};
+  Words words{"-O", loading_command("lldb", session.plugin)};
   if (session.process) words.insert(words.end(), {"--attach-pid", std::to_string(*session.process)});
   if (!session.executable.empty()) words.insert(words.end(), {"--file", session.executable});
   if (!session.core.empty()) words.insert(words.end(), {"--core", session.core});
@@ -54,16 +51,6 @@ struct Request {
   Words passed_on;
   std::string program;
 };
-
-Result<std::string> find_plugin(std::string_view debugger) {
-  std::error_code error;
-  const auto folder =
-      std::filesystem::read_symlink("/proc/self/exe", error).parent_path() / UNKNOT_SHARE_FROM_BIN;
-  std::string script = (folder / fmt::format("unknot_{}.py", debugger)).lexically_normal();
-  if (access(script.c_str(), R_OK) == 0) return script;
-  return fail(fmt::format("the plugin {} is missing", script),
-              "Install unknot again, and keep its bin, lib and share together.");
-}
 
 Result<void> add_target(Session& session, const std::string& target) {
   auto input = open_input(target);
@@ -103,14 +90,10 @@ Result<ExitStatus> launch(const Launcher& launcher, const Request& request) {
   Words words = launcher.arguments(session);
   words.insert(words.end(), request.passed_on.begin(), request.passed_on.end());
 
-  const std::string program = request.program.empty() ? std::string(launcher.name) : request.program;
+  const Words found = request.program.empty() ? find_debuggers(launcher.name) : Words{request.program};
+  const std::string program = found.empty() ? std::string(launcher.name) : found.front();
   replace_us_with(program, words);
-  const int error = errno;
-  // Debian and Ubuntu install lldb-19 without a plain lldb.
-  for (int release = 40; release >= 14 && request.program.empty(); --release) {
-    replace_us_with(fmt::format("{}-{}", program, release), words);
-  }
-  return fail(fmt::format("cannot start {}: {}", program, std::strerror(error)),
+  return fail(fmt::format("cannot start {}: {}", program, std::strerror(errno)),
               "Install it, or give its path with --debugger.");
 }
 

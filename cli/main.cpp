@@ -4,10 +4,11 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdlib>
 #include <iostream>
 
+#include "cli/environment.h"
 #include "cli/launchers.h"
+#include "cli/setup/commands.h"
 #include "cli/shell_source.h"
 #include "core/base/limits.h"
 #include "system/proc_files.h"
@@ -29,11 +30,6 @@ Exit status: 0 if there is a report, 1 if the target cannot be read, 2 for wrong
 3 for a fault with --fail-on-fault.)";
 
 volatile std::sig_atomic_t reader_has_left = 0;
-
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 Console this_terminal() {
   Console console{std::cout, std::cerr};
@@ -60,6 +56,7 @@ ExitStatus run(const std::vector<std::string>& words) {
   ShellSource source;
   CommandTable table{report_commands(source), examples};
   for (Command& command : launcher_commands()) table.commands.push_back(std::move(command));
+  add_setup_commands(table);
   Console console = this_terminal();
   const ExitStatus status = run_command_line(table, words, console);
   if (std::cout.flush() || reader_has_left != 0) return status;

@@ -2,15 +2,17 @@ find_package(CLI11 REQUIRED)
 find_package(tl-expected REQUIRED)
 find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
 find_path(IBERTY_INCLUDE_DIR libiberty/demangle.h REQUIRED)
-find_library(IBERTY_LIBRARY NAMES iberty_pic iberty REQUIRED)
+include(${PROJECT_SOURCE_DIR}/cmake/Demangler.cmake)
 
 unknot_sources(sources)
 add_library(unknot_core STATIC ${sources})
-target_include_directories(unknot_core PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(unknot_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_include_directories(unknot_core SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR} ${IBERTY_INCLUDE_DIR})
 target_link_libraries(unknot_core
-  PUBLIC fmt::fmt tl::expected
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json ${IBERTY_LIBRARY})
+  PUBLIC tl::expected
+  PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> unknot::demangler)
+unknot_build_in_fmt(unknot_core)
+unknot_builds_in(CLI/CLI.hpp nlohmann/json.hpp tl/expected.hpp toml++/toml.h ${IBERTY_LIBRARY})
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS UNKNOT_VERSION="${PROJECT_VERSION}")
 
 unknot_embed(unknot_core builtin_layouts ${PROJECT_SOURCE_DIR}/layouts/tables/*.json)

@@ -1,12 +1,18 @@
 # A program of its own: libdwarf and libdw export the same names, so they must never share a process.
 find_path(DWARF_INCLUDE_DIR libdwarf/libdwarf.h REQUIRED)
-find_library(DWARF_LIBRARY dwarf REQUIRED)
+unknot_find_archives(dwarf_libraries dwarf elf z)
+if(NOT dwarf_libraries)
+  find_library(DWARF_LIBRARY dwarf REQUIRED)
+  set(dwarf_libraries ${DWARF_LIBRARY})
+endif()
 
 unknot_sources(sources)
 add_executable(unknot-layout ${sources})
 target_include_directories(unknot-layout PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(unknot-layout SYSTEM PRIVATE ${DWARF_INCLUDE_DIR})
-target_link_libraries(unknot-layout PRIVATE ${DWARF_LIBRARY} fmt::fmt)
+target_link_libraries(unknot-layout PRIVATE ${dwarf_libraries})
+unknot_build_in_fmt(unknot-layout)
+unknot_link_runtime(unknot-layout)
 install(TARGETS unknot-layout DESTINATION ${UNKNOT_BIN_DIR})
 unknot_share(layout_probe.c)
 

@@ -6,6 +6,7 @@
 #include "core/base/unicode.h"
 #include "core/base/version.h"
 #include "core/commands/command.h"
+#include "core/commands/manual/arguments.h"
 
 namespace unknot {
 namespace {
@@ -39,14 +40,10 @@ std::string list_of_commands(const CommandTable& table) {
   for (const Command& command : table.commands) {
     if (command.name.empty()) continue;
     std::string name(command.name);
-    name.resize(std::max<size_t>(name.size() + 1, 10), ' ');
+    name.resize(std::max<size_t>(name.size() + 1, 12), ' ');
     text += "  " + name + std::string(command.help) + "\n";
   }
   return text;
-}
-
-std::string full_name(const Command& command) {
-  return command.name.empty() ? "unknot" : "unknot " + std::string(command.name);
 }
 
 std::unique_ptr<CLI::App> parser_for(const CommandTable& table, const Command& command) {

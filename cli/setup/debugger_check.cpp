@@ -1,0 +1,120 @@
+// Whether each debugger starts, runs Python and loads the plugin.
+#include <fmt/core.h>
+
+#include "cli/setup/check.h"
+#include "cli/setup/init_files.h"
+#include "cli/environment.h"
+#include "cli/setup/plugins.h"
+#include "cli/setup/trial_run.h"
+#include "core/base/version.h"
+#include "core/transcript/scan.h"
+
+namespace unknot {
+namespace {
+
+using Patience = std::chrono::duration<double>;
+using Words = std::vector<std::string>;
+using transcript::contains;
+
+// lldb echoes its commands, so no command holds the words that are looked for.
+constexpr std::string_view python_works = "Python works";
+constexpr std::string_view says_python_works = "print('Python', 'works')";
+
+// Without the user's init file, which may load another install.
+Words trial_command(std::string_view debugger, const std::string& program, const Result<std::string>& script) {
+  const bool is_gdb = debugger == "gdb";
+  Words words = is_gdb ? Words{program, "-nx", "-batch"} : Words{program, "-x", "-b"};
+  const auto add = [&](std::string command) { words.insert(words.end(), {is_gdb ? "-ex" : "-o", std::move(command)}); };
+  add(is_gdb ? "show version" : "version");
+  add(fmt::format("{} import {}; {}", is_gdb ? "python" : "script", debugger, says_python_works));
+  if (script) {
+    add(loading_command(debugger, *script));
+    add("unknot --version");
+  }
+  return words;
+}
+
+// "19.1.7" from "lldb version 19.1.7", and "13.1" from "GNU gdb (Debian 13.1-3) 13.1".
+std::string_view release_in(std::string_view output) {
+  while (!output.empty()) {
+    std::string_view line = take_line(output);
+    if (transcript::skip(line, "lldb version ")) return take_word(line);
+    if (line.starts_with("GNU gdb")) return line.substr(line.rfind(' ') + 1);
+  }
+  return {};
+}
+
+// Python names the cause last, and a debugger first.
+std::string complaint_in(const TrialRun& run) {
+  std::string_view complaint;
+  std::string_view last;
+  for (std::string_view rest = run.output; !rest.empty();) {
+    const std::string_view line = transcript::trim(take_line(rest));
+    if (line.empty() || line.starts_with("(lldb)")) continue;
+    last = line;
+    const bool is_exception = transcript::first_word(line).ends_with("Error:");
+    const bool is_error = transcript::contains_any(line, {"error", "not supported", "Undefined command"});
+    if (is_exception && !transcript::first_word(complaint).ends_with("Error:")) complaint = line;
+    if (is_error && complaint.empty()) complaint = line;
+  }
+  return std::string(!complaint.empty() ? complaint : !last.empty() ? last : "it printed nothing");
+}
+
+std::string scripting_remedy(std::string_view debugger, std::string_view release) {
+  std::string remedy =
+      debugger == "gdb"
+          ? "Install a gdb that has Python: the package gdb, not gdb-minimal."
+          : fmt::format("Install or reinstall python3-lldb{}{}. `lldb -P` must name the folder of its module.",
+                        release.empty() ? "" : "-", release.substr(0, release.find('.')));
+  for (const char* name : {"PYTHONHOME", "PYTHONPATH"}) {
+    if (!environment(name).empty()) remedy = fmt::format("Unset {}, which may name another Python. {}", name, remedy);
+  }
+  return remedy;
+}
+
+Check try_debugger(std::string_view debugger, const std::string& program, const Result<std::string>& script,
+                   Patience patience) {
+  const auto run = trial_run(trial_command(debugger, program, script), patience);
+  if (!run) return {Health::problem, run.error().cause, "Install it again."};
+  const std::string_view release = release_in(run->output);
+  const std::string name = release.empty() ? program : fmt::format("{} ({})", program, release);
+  if (contains(run->output, fmt::format("unknot {}\n", version()))) return {Health::ok, name + " loads the plugin"};
+  if (!run->ended) {
+    return {Health::problem, fmt::format("{} did not finish within {} s", name, patience.count()),
+            "Start it by hand to see what it waits for, or allow more with --timeout."};
+  }
+  if (contains(run->output, python_works)) {
+    if (!script) return {Health::ok, name + " runs Python scripts"};
+    return {Health::problem, fmt::format("{} cannot load the plugin: {}", name, complaint_in(*run)),
+            "Install unknot again, built for this machine, and keep its bin, lib and share together."};
+  }
+  if (release.empty() && !contains(run->output, "Python")) {
+    return {Health::problem, fmt::format("{} does not start: {}", name, complaint_in(*run)), "Install it again."};
+  }
+  return {Health::problem, fmt::format("{} cannot run Python scripts: {}", name, complaint_in(*run)),
+          scripting_remedy(debugger, release)};
+}
+
+}  // namespace
+
+Checks check_debugger(std::string_view debugger, Patience patience) {
+  const Words programs = find_debuggers(debugger);
+  if (programs.empty()) {
+    return {{Health::note, fmt::format("no {} is on the PATH; the shell's commands need none", debugger),
+             fmt::format("To get it: sudo apt install {}", debugger == "gdb" ? "gdb" : "lldb-19 python3-lldb-19")}};
+  }
+  const auto script = find_plugin(debugger);
+  Checks checks;
+  for (const std::string& program : programs) checks.push_back(try_debugger(debugger, program, script, patience));
+  if (!script) {
+    checks.push_back({Health::problem, script.error().cause, script.error().remedy});
+  } else if (loads_at_start(debugger, *script)) {
+    checks.push_back({Health::ok, "your init file loads the plugin"});
+  } else {
+    checks.push_back({Health::note, fmt::format("only `unknot {}` loads this plugin; your init file does not", debugger),
+                      fmt::format("To have it always: unknot setup --add {}", debugger)});
+  }
+  return checks;
+}
+
+}  // namespace unknot

@@ -1,0 +1,16 @@
+# The core library, its headers, and what find_package(unknot) reads.
+include(CMakePackageConfigHelpers)
+
+set_target_properties(unknot_core PROPERTIES EXPORT_NAME core)
+target_compile_features(unknot_core INTERFACE $<INSTALL_INTERFACE:cxx_std_20>)
+install(TARGETS unknot_core EXPORT unknot ARCHIVE DESTINATION ${UNKNOT_LIB_DIR} INCLUDES DESTINATION include/unknot)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/core/*.h)
+foreach(header ${headers} layouts/fields.h)
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES ${PROJECT_SOURCE_DIR}/${header} DESTINATION include/unknot/${folder})
+endforeach()
+
+write_basic_package_version_file(unknot-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(EXPORT unknot NAMESPACE unknot:: FILE unknot-targets.cmake DESTINATION lib/cmake/unknot)
+install(FILES unknot-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/unknot-config-version.cmake
+  ${PROJECT_SOURCE_DIR}/cmake/Demangler.cmake DESTINATION lib/cmake/unknot)

@@ -1,0 +1,10 @@
+# find_package(unknot) gives unknot::core: snapshots, their readers, the analysis and the pages.
+include(CMakeFindDependencyMacro)
+find_dependency(tl-expected)
+include(${CMAKE_CURRENT_LIST_DIR}/Demangler.cmake)
+if(NOT TARGET unknot::demangler)
+  set(unknot_FOUND FALSE)
+  set(unknot_NOT_FOUND_MESSAGE "unknot needs libiberty. Install libiberty-dev, or set IBERTY_LIBRARY.")
+  return()
+endif()
+include(${CMAKE_CURRENT_LIST_DIR}/unknot-targets.cmake)
