@@ -11,6 +11,7 @@
 #include <memory>
 
 #include "core/base/limits.h"
+#include "core/target/processor/processor.h"
 #include "system/descriptor.h"
 
 namespace unknot {
@@ -143,7 +144,7 @@ std::optional<KernelEntry> ProcFiles::kernel_entry(ProcessId process, ThreadId t
   while (const auto value = parse_number<uint64_t>(take_word(rest), 16)) values.push_back(*value);
   if (!number || values.size() < 2 || values.back() == 0) return std::nullopt;
   KernelEntry entry{.sp = Address(values[values.size() - 2]), .pc = Address(values.back())};
-  SystemCall call{.number = *number};
+  SystemCall call{.number = own_processor().common_call_number(*number)};
   if (*number >= 0 && values.size() == call.arguments.size() + 2) {
     std::copy_n(values.begin(), call.arguments.size(), call.arguments.begin());
     entry.system_call = call;

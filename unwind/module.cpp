@@ -69,9 +69,11 @@ const std::optional<UnwindRule>& Module::unwind_rule(uint64_t address) {
   const auto [entry, is_new] = rules_.try_emplace(address);
   auto& rule = entry->second;
   if (!is_new) return rule;
+  const Processor* processor = processor_of_elf(file_->headers().file.e_machine);
+  if (processor == nullptr) return rule;
   if (!tables_) tables_.emplace(dwarf_getcfi_elf(file_->mapped()));
-  rule = read_unwind_rule(tables_->get(), address);
-  if (!rule && dwarf() != nullptr) rule = read_unwind_rule(dwarf_getcfi(dwarf()->get()), address);
+  rule = read_unwind_rule(*processor, tables_->get(), address);
+  if (!rule && dwarf() != nullptr) rule = read_unwind_rule(*processor, dwarf_getcfi(dwarf()->get()), address);
   return rule;
 }
 

@@ -9,7 +9,6 @@
 namespace unknot {
 namespace {
 
-using architecture::FrameRegisters;
 using Lookup = std::pair<Module*, std::vector<uint64_t>>;
 
 // Two at a time: a few large modules make up most of the work, and the machine belongs to the target.
@@ -120,7 +119,7 @@ std::vector<uint64_t> UnwindingTarget::saved_registers(ThreadId thread, size_t f
   }
   std::vector<uint64_t> values;
   if (frame >= recalled_.size()) return values;
-  for (const size_t number : architecture::callee_saved) {
+  for (const size_t number : recalled_[frame].processor().callee_saved) {
     if (const auto value = recalled_[frame].get(number)) values.push_back(*value);
   }
   return values;

@@ -17,7 +17,8 @@ void pass_over_handler(Target& target, ProcessCopy& copy) {
     auto& registers = thread.native.registers;
     if (thread.native.tid != signal->tid || !registers) continue;
     if (registers->system_call && !name_of(*registers->system_call).empty()) return;
-    if (const auto wait = wait_behind_handlers(*copy.memory, target.unwind(thread.native.tid))) {
+    if (const auto wait =
+            wait_behind_handlers(copy.info.architecture, *copy.memory, target.unwind(thread.native.tid))) {
       registers->sp = wait->sp;
       registers->system_call = wait->call;
       copy.handler_passed_over = true;

@@ -7,7 +7,6 @@
 #include "core/capture/frame_words.h"
 #include "core/capture/signal_frame.h"
 #include "core/capture/thrown_object.h"
-#include "core/target/machine_code.h"
 
 namespace unknot {
 namespace {
@@ -33,13 +32,13 @@ std::string libc_message(Target& target, Memory& memory) {
 }
 
 // The interpreter keeps no copy of its message, but its caller's code names the literal.
-std::string fatal_error_message(Memory& memory, const NativeStack& stack) {
+std::string fatal_error_message(const Processor& processor, Memory& memory, const NativeStack& stack) {
   const auto frames = innermost(stack);
   for (size_t i = frames.size(); i-- > 1;) {
     const std::string_view callee = frames[i - 1].symbol.view();
     const bool names_function = callee == "_Py_FatalErrorFunc" || callee == "_Py_FatalErrorFormat";
     if (frames[i - 1].inlined || (!names_function && callee != "Py_FatalError")) continue;
-    const auto literal = constant_argument(memory, frames[i].pc, names_function ? 1 : 0);
+    const auto literal = processor.constant_argument(memory, frames[i].pc, names_function ? 1 : 0);
     const std::string text = literal ? memory.read_c_string(*literal, limits::name_length).value_or("") : "";
     return std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; }) ? text : "";
   }
@@ -48,7 +47,7 @@ std::string fatal_error_message(Memory& memory, const NativeStack& stack) {
 
 std::string abort_message(Target& target, Memory& memory, const NativeStack& stack) {
   std::string message = libc_message(target, memory);
-  if (message.empty()) message = fatal_error_message(memory, stack);
+  if (message.empty()) message = fatal_error_message(processor_of(target.info().architecture), memory, stack);
   if (message.ends_with('\n')) message.pop_back();
   return message;
 }
@@ -80,7 +79,7 @@ std::optional<Exception> exception_in_flight(Target& target, const ProcessCopy& 
 
 void complete_signal(Target& target, const ProcessCopy& copy, const MergedThread& thread, Signal& signal) {
   if (thread.thread == nullptr || thread.thread->native.tid != signal.tid) return;
-  if (auto fault = fault_behind_handlers(*copy.memory, thread.native, signal.name)) {
+  if (auto fault = fault_behind_handlers(copy.info.architecture, *copy.memory, thread.native, signal.name)) {
     fault->tid = signal.tid;
     signal = *fault;
   } else if (const auto& registers = thread.thread->native.registers; registers && signal.fault_address) {

@@ -6,6 +6,7 @@
 
 #include "core/capture/frame_words.h"
 #include "core/capture/merge.h"
+#include "core/target/processor/processor.h"
 
 namespace unknot {
 namespace {
@@ -56,6 +57,10 @@ StateOwners owners_by_id(const ProcessCopy& copy) {
     // The pointer comes first because a fork leaves the recorded id stale in some versions.
     auto owner = look_up(by_pointer, state.ident);
     if (!owner) owner = look_up(by_tid, state.native_id);
+    if (!owner) {
+      const auto slot = processor_of(copy.info.architecture).tid_slot(*copy.memory, Address(state.ident));
+      if (slot) owner = look_up(by_tid, copy.memory->read<int32_t>(*slot));
+    }
     for (const uint64_t offset : tid_offsets) {
       if (!owner) owner = look_up(by_tid, copy.memory->read<int32_t>(Address(state.ident) + offset));
     }

@@ -6,8 +6,8 @@
 
 #include "core/base/file.h"
 #include "core/python/dict.h"
-#include "core/target/machine_code.h"
 #include "core/target/page_cache.h"
+#include "core/target/processor/processor.h"
 
 namespace unknot::python {
 namespace {
@@ -81,7 +81,8 @@ class Finder {
                   "Use CPython's own gdb script (py-bt) for it.");
     }
     runtime_.running_thread = running->address;
-    if (const auto variable = variable_returned_by(memory_, getter->address)) {
+    const Processor& processor = processor_of(target_.info().architecture);
+    if (const auto variable = processor.variable_returned_by(memory_, getter->address)) {
       runtime_.first_interpreter = *variable;
     } else if (const auto symbol = target_.find_symbol("interp_head")) {
       runtime_.first_interpreter = symbol->address;

@@ -10,7 +10,7 @@
 namespace unknot {
 
 struct SystemCall {
-  int64_t number = 0;  // As the target's architecture numbers them.
+  int64_t number = 0;  // As system_calls.h numbers them.
   std::array<uint64_t, 6> arguments{};
 
   bool operator==(const SystemCall&) const = default;
@@ -19,7 +19,7 @@ struct SystemCall {
 struct Registers {
   Address pc;
   Address sp;
-  Address thread_pointer;  // x86-64: fs_base. Null if the source does not give it.
+  Address thread_pointer;  // Its pthread_t. Null if the source does not give it.
   // What a function that has just been entered was given. x86-64: rdi, rsi, rdx, rcx, r8, r9.
   std::array<uint64_t, 6> call_arguments{};
   // The call that the thread is in. x86-64: orig_rax if not negative, with rdi, rsi, rdx, r10, r8, r9.

@@ -5,11 +5,6 @@
 namespace unknot {
 namespace {
 
-struct NamedCall {
-  int64_t number;
-  std::string_view name;
-};
-
 constexpr NamedCall calls[] = {
     {0, "read"},
     {1, "write"},
@@ -118,6 +113,12 @@ std::string_view restarted_call(const SystemCall& call) {
 }
 
 }  // namespace
+
+int64_t number_of(std::string_view name) {
+  if (name == "restart_syscall") return restart_syscall;
+  const auto* found = std::ranges::find(calls, name, &NamedCall::name);
+  return found != std::end(calls) ? found->number : unnamed_call;
+}
 
 std::string_view name_of(const SystemCall& call) {
   if (call.number == restart_syscall) return restarted_call(call);

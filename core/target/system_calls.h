@@ -1,4 +1,5 @@
-// Which system call a thread is in, by name. The numbers are those of Linux on x86-64.
+// Which system call a thread is in, by name. The numbers are those of Linux on x86-64, whatever the
+// target's processor: they are translated as they are read, so a snapshot means the same on every host.
 #pragma once
 
 #include <optional>
@@ -7,6 +8,15 @@
 #include "core/target/registers.h"
 
 namespace unknot {
+
+struct NamedCall {
+  int64_t number;
+  std::string_view name;
+};
+
+// Stands for another processor's call that has no name here.
+inline constexpr int64_t unnamed_call = 9999;
+int64_t number_of(std::string_view name);
 
 // "futex", "read", "wait4". Empty for a call in which threads do not wait.
 // After any attach, a timed wait goes on as restart_syscall. This names the call that it continues.

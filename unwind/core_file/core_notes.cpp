@@ -102,7 +102,8 @@ class NoteReader {
     if (!status || notes_.threads.size() == limits::threads) return;
     // The thread that got the signal comes first.
     if (notes_.threads.empty()) signal_number_ = status->pr_cursig;
-    notes_.threads.push_back({status->pr_pid, std::bit_cast<architecture::RegisterSet>(status->pr_reg)});
+    CoreThread& thread = notes_.threads.emplace_back(CoreThread{status->pr_pid});
+    std::ranges::copy(status->pr_reg, thread.registers.general.begin());
   }
 
   void add_process(const Note& note) {
@@ -111,6 +112,7 @@ class NoteReader {
     constexpr unsigned forked_without_exec = 0x40;  // PF_FORKNOEXEC
     notes_.pid = process->pr_pid;
     notes_.forked = (process->pr_flag & forked_without_exec) != 0;
+    notes_.user = User{process->pr_uid, process->pr_gid};
     notes_.name = up_to_zero(process->pr_fname);
     notes_.command = up_to_zero(process->pr_psargs);
     notes_.command.erase(notes_.command.find_last_not_of(' ') + 1);

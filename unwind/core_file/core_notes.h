@@ -11,13 +11,14 @@ namespace unknot {
 
 struct CoreThread {
   ThreadId tid = 0;
-  architecture::RegisterSet registers{};
+  RegisterSet registers;
 };
 
 struct CoreNotes {
   bool complete = true;
   std::optional<ProcessId> pid;
   bool forked = false;
+  std::optional<User> user;
   std::string name;
   std::string command;  // Its first 80 bytes.
   std::optional<Signal> signal;

@@ -76,7 +76,8 @@ class CoreTarget final : public UnwindingTarget {
             .executable = program != nullptr ? program->path.str() : "",
             .command = notes_.command,
             .signal = notes_.signal,
-            .forked = notes_.forked};
+            .forked = notes_.forked,
+            .user = notes_.user};
   }
 
   Result<void> while_stopped(const std::function<void(const std::vector<NativeThread>&)>& copy) override {
@@ -101,7 +102,7 @@ class CoreTarget final : public UnwindingTarget {
     });
     std::unordered_map<ThreadId, architecture::FrameRegisters> to_unwind;
     for (const CoreThread& thread : notes_.threads) {
-      const auto registers = architecture::from_register_set(thread.registers);
+      const auto registers = own_processor().thread_registers(thread.registers, *this);
       if (!to_unwind.emplace(thread.tid, registers.by_number).second) continue;
       // A core keeps only the main thread's name.
       threads_.push_back({.tid = thread.tid,
@@ -161,8 +162,8 @@ Result<std::unique_ptr<Target>> open_core(Descriptor file, const std::string& pa
     return fail(fmt::format("{} is a program or library, not a core", path),
                 "Give the core alone, or the id of a running process.");
   }
-  if (has_header && header.e_machine != architecture::elf_machine) {
-    return fail(fmt::format("{} is not a core of an {} process", path, architecture::name),
+  if (has_header && header.e_machine != own_processor().elf_machine) {
+    return fail(fmt::format("{} is not a core of an {} process", path, own_processor().name),
                 "Open it in a debugger for its processor.");
   }
   auto core = ElfFile::open(std::move(file));

@@ -109,12 +109,10 @@ class Freeze {
     std::vector<FrozenThread> threads = writers_;
     threads.reserve(threads.size() + tracees_.size());
     for (const Tracee& tracee : tracees_) {
-      architecture::RegisterSet registers{};
-      iovec place{registers.data(), sizeof registers};
       if (tracee.progress == Progress::asked && !has_ended(tracee.tid))
         threads.push_back({tracee.tid, tracee.name});
-      if (tracee.progress == Progress::stopped &&
-          trace(PTRACE_GETREGSET, tracee.tid, NT_PRSTATUS, reinterpret_cast<uintptr_t>(&place)) == 0) {
+      if (tracee.progress != Progress::stopped) continue;
+      if (const auto registers = architecture::read_register_set(tracee.tid)) {
         threads.push_back({tracee.tid, tracee.name, registers});
       }
     }

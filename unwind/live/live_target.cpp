@@ -34,8 +34,8 @@ class LiveTarget final : public UnwindingTarget {
     const auto program = open_regular_file(own_file("exe"));
     Elf64_Ehdr header{};  // Its first fields are the same for 32 bits.
     if (program.read_at(0, std::as_writable_bytes(std::span(&header, 1))) > 0 &&
-        header.e_machine != architecture::elf_machine) {
-      return fail(fmt::format("process {} is not an {} program", process_, architecture::name));
+        header.e_machine != own_processor().elf_machine) {
+      return fail(fmt::format("process {} is not an {} program", process_, own_processor().name));
     }
     if (stopping_ == Stopping::never)
       warn(fmt::format("process {} was not stopped: {}", process_, unstopped_remark));
@@ -50,7 +50,8 @@ class LiveTarget final : public UnwindingTarget {
     const LoadedModule* program = space().executable();
     return {.pid = process_,
             .executable = program != nullptr ? program->path.str() : "",
-            .command = files_.command_line(process_)};
+            .command = files_.command_line(process_),
+            .architecture = own_processor().architecture};
   }
 
   Result<void> while_stopped(const Copy& copy) override {
@@ -100,7 +101,7 @@ class LiveTarget final : public UnwindingTarget {
     std::unordered_map<ThreadId, architecture::FrameRegisters> to_unwind(found.size());
     for (const FrozenThread& frozen : found) {
       NativeThread& thread = threads.emplace_back(NativeThread{.tid = frozen.tid, .name = Text(frozen.name)});
-      const auto registers = frozen.registers ? architecture::from_register_set(*frozen.registers)
+      const auto registers = frozen.registers ? own_processor().thread_registers(*frozen.registers, memory_)
                                               : registers_from_kernel(frozen.tid);
       if (registers) thread.registers = registers->by_meaning;
       if (stopping_ == Stopping::never) continue;

@@ -91,7 +91,7 @@ void ProcessMemory::keep_stack(const Registers& registers, const AddressSpace& s
   // After an overflow, sp points into the guard below the stack.
   const Address own_page = page_start(registers.sp);
   for (const Address begin :
-       {page_start(registers.sp - architecture::red_zone), own_page, own_page + page_size}) {
+       {page_start(registers.sp - own_processor().red_zone), own_page, own_page + page_size}) {
     if (begin >= end) return;
     auto bytes = std::make_unique_for_overwrite<std::byte[]>(end - begin);
     const size_t count = read_now(begin, {bytes.get(), end - begin});

@@ -5,11 +5,10 @@
 
 #include <cstdlib>
 #include <memory>
+#include <utility>
 
 namespace unknot {
 namespace {
-
-using architecture::FrameRegisters;
 
 Expression copy_of(const Dwarf_Op* operations, size_t count) {
   Expression expression;
@@ -101,7 +100,7 @@ class Evaluator {
 
 }  // namespace
 
-std::optional<UnwindRule> read_unwind_rule(Dwarf_CFI* tables, uint64_t address) {
+std::optional<UnwindRule> read_unwind_rule(const Processor& processor, Dwarf_CFI* tables, uint64_t address) {
   Dwarf_Frame* row = nullptr;
   if (tables == nullptr || dwarf_cfi_addrframe(tables, address, &row) != 0) return std::nullopt;
   const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> owner(row, std::free);
@@ -111,17 +110,34 @@ std::optional<UnwindRule> read_unwind_rule(Dwarf_CFI* tables, uint64_t address) 
   size_t count = 0;
   if (return_address < 0 || dwarf_frame_cfa(row, &operations, &count) != 0 || count == 0) return std::nullopt;
   rule.cfa = copy_of(operations, count);
-  for (size_t number = 0; number < architecture::register_count; ++number) {
-    const bool is_pc = number == architecture::program_counter;
+  for (size_t number = 0; number < processor.register_names.size(); ++number) {
+    const bool is_pc = number == processor.program_counter;
     std::array<Dwarf_Op, 3> space{};
     if (dwarf_frame_register(row, is_pc ? return_address : static_cast<int>(number), space.data(),
                              &operations, &count) != 0) {
       return std::nullopt;
     }
     if (count > 0) rule.saved.push_back({number, copy_of(operations, count)});
-    if (is_pc) rule.outermost = count == 0;
+    // A leaf function leaves the return address in the link register, where there is one.
+    const bool in_register =
+        is_pc && count == 0 && operations == nullptr && std::cmp_not_equal(return_address, number);
+    if (in_register) rule.saved.push_back({number, {{DW_OP_regx, static_cast<uint64_t>(return_address)}}});
+    if (is_pc) rule.outermost = count == 0 && !in_register;
   }
   return rule;
+}
+
+void settle_stack_pointer(const UnwindRule& rule, FrameRegisters& frame, Memory& memory) {
+  const Processor& processor = frame.processor();
+  Evaluator evaluator(frame, memory);
+  const auto cfa = evaluator.value_of(rule.cfa);
+  const auto record = frame.get(processor.frame_pointer);
+  if (!cfa || !record) return;
+  evaluator.set_cfa(*cfa);
+  for (const auto& [number, place] : rule.saved) {
+    const auto slot = number == processor.frame_pointer ? evaluator.value_of(place) : std::nullopt;
+    if (slot && *slot < *record) frame.set(processor.stack_pointer, frame.sp().value() + (*record - *slot));
+  }
 }
 
 std::optional<UnwindStep> apply(const UnwindRule& rule, const FrameRegisters& frame, Memory& memory) {
@@ -129,9 +145,9 @@ std::optional<UnwindStep> apply(const UnwindRule& rule, const FrameRegisters& fr
   const auto cfa = evaluator.value_of(rule.cfa);
   if (!cfa) return std::nullopt;
   evaluator.set_cfa(*cfa);
-  UnwindStep step{.cfa = Address(*cfa)};
-  for (const size_t number : architecture::callee_saved) step.caller.set(number, frame.get(number));
-  step.caller.set(architecture::stack_pointer, cfa);
+  UnwindStep step{Address(*cfa), frame.blank()};
+  for (const size_t number : frame.processor().callee_saved) step.caller.set(number, frame.get(number));
+  step.caller.set(frame.processor().stack_pointer, cfa);
   for (const auto& [number, place] : rule.saved) step.caller.set(number, evaluator.saved_at(place));
   return step;
 }

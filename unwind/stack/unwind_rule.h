@@ -31,12 +31,15 @@ struct UnwindRule {
   bool signal_frame = false;  // The caller was interrupted: its pc is no return address.
 };
 
-std::optional<UnwindRule> read_unwind_rule(Dwarf_CFI_s* tables, uint64_t address);
+std::optional<UnwindRule> read_unwind_rule(const Processor& processor, Dwarf_CFI_s* tables, uint64_t address);
 
 struct UnwindStep {
   Address cfa;
   architecture::FrameRegisters caller;  // Without a pc if that could not be read.
 };
+
+// Makes an sp exact that is only a lower bound: the frame pointer says where the rule saves it.
+void settle_stack_pointer(const UnwindRule& rule, FrameRegisters& frame, Memory& memory);
 
 std::optional<UnwindStep> apply(const UnwindRule& rule, const architecture::FrameRegisters& frame,
                                 Memory& memory);

@@ -1,5 +1,7 @@
 #include "core/capture/locks/glibc_locks.h"
 
+#include "core/target/processor/processor.h"
+
 namespace unknot::glibc {
 namespace {
 
@@ -84,10 +86,13 @@ bool is_running_once(Memory& memory, const FutexWait& futex) {
 }
 
 std::optional<ThreadId> tid_in_descriptor(Memory& memory, Address descriptor) {
-  constexpr uint64_t self_offset = 0x10, tid_offset = 0x2d0;
-  if (!descriptor || memory.follow(descriptor + self_offset) != descriptor) return std::nullopt;
-  const uint32_t tid = memory.read<uint32_t>(descriptor + tid_offset).value_or(0);
-  return tid > 0 && tid <= largest_tid ? std::optional<ThreadId>(tid) : std::nullopt;
+  for (const Processor* processor : known_processors()) {
+    const auto slot = descriptor ? processor->tid_slot(memory, descriptor) : std::nullopt;
+    if (!slot) continue;
+    const uint32_t tid = memory.read<uint32_t>(*slot).value_or(0);
+    return tid > 0 && tid <= largest_tid ? std::optional<ThreadId>(tid) : std::nullopt;
+  }
+  return std::nullopt;
 }
 
 bool is_in_descriptor(Address word, Address descriptor) {

@@ -1,4 +1,4 @@
-// glibc's locks on x86-64, each told by its shape. Programs embed them, so their layout does not change.
+// glibc's locks, each told by its shape. Programs embed them, so their layout does not change.
 #pragma once
 
 #include <optional>
