@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "cli/folders.h"
+#include "system/detached_system.h"
 #include "system/proc_system.h"
 #include "unwind/core_file/core_target.h"
 #include "unwind/debug_info/debuginfod.h"
@@ -72,9 +73,11 @@ Result<Snapshot> ShellSource::read_live(ProcessId process, CaptureOptions option
 Result<Snapshot> ShellSource::read(Input input, const CaptureOptions& options, ModuleCache& modules) const {
   if (input.kind == Input::Kind::process) return read_live(input.process, options, modules);
   if (input.kind == Input::Kind::core) {
-    System unknown;
+    // Not `input.file`, which may be a copy of our own.
+    const Descriptor as_given = open_regular_file(input.name == "standard input" ? "/dev/stdin" : input.name);
     return open_core(std::move(input.file), input.name, modules).and_then([&](const auto& target) {
-      return capture(*target, unknown, options);
+      DetachedSystem system(as_given, target->info().user);
+      return capture(*target, system, options);
     });
   }
   return written_.read(input);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #ifdef __linux__
+#include "system/detached_system.h"
 #include "system/proc_system.h"
 #endif
 
@@ -12,11 +13,15 @@ namespace {
 
 using nlohmann::json;
 
-std::unique_ptr<System> system_for([[maybe_unused]] std::string_view connection) {
+std::unique_ptr<System> system_for([[maybe_unused]] std::string_view connection,
+                                   [[maybe_unused]] GdbLink& gdb) {
 #ifdef __linux__
   if (connection == "native") return std::make_unique<ProcSystem>();
-#endif
+  if (connection != "core") return std::make_unique<DetachedSystem>();
+  return std::make_unique<DetachedSystem>(string_in(gdb.ask("core_file", json::array()).at("path")));
+#else
   return std::make_unique<System>();
+#endif
 }
 
 }  // namespace
@@ -27,7 +32,7 @@ Result<Debuggee> GdbDebugger::debuggee() {
     return fail("there is no process or core", "Use `attach PID`, `run` or `core-file FILE`.");
   if (state.at("running")) return fail("the process is running", "Stop it with `interrupt -a`.");
   const std::string connection = state.at("connection");
-  Debuggee debuggee{std::make_unique<GdbTarget>(gdb_, connection == "core"), system_for(connection)};
+  Debuggee debuggee{std::make_unique<GdbTarget>(gdb_, connection == "core"), system_for(connection, gdb_)};
   if (const json& thread = state.at("thread"); !thread.is_null())
     debuggee.selected_thread = thread.get<ThreadId>();
   return debuggee;

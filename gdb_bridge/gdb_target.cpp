@@ -96,6 +96,20 @@ std::optional<Symbol> GdbTarget::symbol_at(Address address) {
   return Symbol{text_in(answer.at("name")), address_in(answer.at("address")), mapping_at(address).module};
 }
 
+std::vector<Text> GdbTarget::functions_starting_with(std::string_view prefix, Address /*address*/) {
+  std::vector<Text> names;
+  for (const json& name : gdb_.ask("functions_starting_with", json::array({prefix})))
+    names.push_back(text_in(name));
+  return names;
+}
+
+std::vector<AddressRange> GdbTarget::program_variables() {
+  std::vector<AddressRange> ranges;
+  for (const json& range : gdb_.ask("program_variables", json::array()))
+    ranges.push_back({address_in(range.at(0)), address_in(range.at(1))});
+  return ranges;
+}
+
 Result<void> GdbTarget::while_stopped(const std::function<void(const std::vector<NativeThread>&)>& copy) {
   std::vector<NativeThread> threads;
   for (const json& answer : gdb_.ask("threads", json::array({thread_register_names}))) {

@@ -19,6 +19,8 @@ class GdbTarget final : public DebuggerTarget {
   TargetInfo info() override;
   std::optional<Symbol> find_symbol(std::string_view name) override;
   std::optional<Symbol> symbol_at(Address address) override;
+  std::vector<Text> functions_starting_with(std::string_view prefix, Address address) override;
+  std::vector<AddressRange> program_variables() override;
   Result<void> while_stopped(const std::function<void(const std::vector<NativeThread>&)>& copy) override;
   NativeStack unwind(ThreadId thread) override;
   std::vector<uint64_t> saved_registers(ThreadId thread, size_t frame) override;

@@ -25,6 +25,9 @@ MAPPING = re.compile(
     rb"^ *(0x\w+) +(0x\w+) +0x\w+ +(0x\w+) +(?:[-rwxps]{4} +)?(/.*?|\[vdso\]) *$", re.MULTILINE
 )
 CORE_COMMAND = re.compile(rb"exe = '(.*?) *'$", re.MULTILINE)
+CORE_FILE = re.compile(rb"^Local core dump file:\n\t`(.*?)',\s+file type ", re.MULTILINE | re.DOTALL)
+# The sections of libraries have their file's name after them.
+VARIABLES = re.compile(rb"^\t(0x\w+) - (0x\w+) is \.(?:data|bss|PyRuntime)$", re.MULTILINE)
 STOP_SIGNAL = re.compile(rb"stopped with signal (\w+)")
 
 
@@ -136,6 +139,17 @@ class Answers:
         command = CORE_COMMAND.search(output_of("info proc")) if is_core else None
         executable = raw(lambda: self._inferior.progspace.filename)
         return {"pid": self._inferior.pid, "executable": executable, "command": command and command[1]}
+
+    def core_file(self) -> Record:
+        found = CORE_FILE.search(output_of("info files"))
+        return {"path": found and found[1]}
+
+    def program_variables(self) -> list[list[int]]:
+        return [[int(start, 16), int(end, 16)] for start, end in VARIABLES.findall(output_of("info files"))]
+
+    def functions_starting_with(self, prefix: str) -> list[str]:
+        listing = output_of(f"info functions -q ^{prefix}") if prefix.isidentifier() else b""
+        return re.findall(rf"\b{re.escape(prefix)}\w*", listing.decode(errors="replace"))
 
     def signals(self, is_core: bool) -> list[Record]:
         """In a core each thread's signal, else that of the threads that have the one gdb stopped for."""

@@ -12,6 +12,7 @@
 #ifdef __linux__
 #include <unistd.h>
 
+#include "system/detached_system.h"
 #include "system/proc_system.h"
 #endif
 
@@ -33,8 +34,10 @@ std::unique_ptr<System> system_of([[maybe_unused]] lldb::SBProcess& process) {
       field(field(files.living_thread(pid).value_or(pid), "TracerPid"), "PPid") == getpid()) {
     return std::make_unique<ProcSystem>();
   }
-#endif
+  return std::make_unique<DetachedSystem>(is_core(process) ? core_path(process) : "");
+#else
   return std::make_unique<System>();
+#endif
 }
 
 std::string python_bytes(std::string_view text) {

@@ -72,6 +72,26 @@ std::optional<Symbol> LldbSymbols::containing(Address address) {
                 module_path(place.GetModule())};
 }
 
+std::vector<Text> LldbSymbols::starting_with(std::string_view prefix, Address in_module) {
+  lldb::SBModule module = target_.ResolveLoadAddress(in_module.value()).GetModule();
+  std::vector<Text> names;
+  for (size_t index = 0, count = module.GetNumSymbols(); index < count; ++index) {
+    const char* name = module.GetSymbolAtIndex(index).GetName();
+    if (name != nullptr && std::string_view(name).starts_with(prefix)) names.emplace_back(name);
+  }
+  return names;
+}
+
+std::vector<AddressRange> LldbSymbols::program_variables() {
+  std::vector<AddressRange> ranges;
+  for (const char* name : {".PyRuntime", ".data", ".bss"}) {
+    lldb::SBSection section = target_.GetModuleAtIndex(0).FindSection(name);
+    const lldb::addr_t start = section.GetLoadAddress(target_);
+    if (start != LLDB_INVALID_ADDRESS) ranges.push_back({Address(start), Address(start + section.GetByteSize())});
+  }
+  return ranges;
+}
+
 void set_place(NativeFrame& frame, const lldb::SBLineEntry& line) {
   frame.file = Text(path_of(line.GetFileSpec()));
   frame.line = line.IsValid() ? static_cast<int>(line.GetLine()) : 0;

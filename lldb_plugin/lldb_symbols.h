@@ -24,6 +24,8 @@ class LldbSymbols {
 
   std::optional<Symbol> find(std::string_view name);
   std::optional<Symbol> containing(Address address);
+  std::vector<Text> starting_with(std::string_view prefix, Address in_module);
+  std::vector<AddressRange> program_variables();
   // The inlined frames and then the real one, for the code at `code`.
   std::vector<NativeFrame> frames_at(Address pc, Address code);
   // The .eh_frame_hdr of the module at `code`, on x86-64.

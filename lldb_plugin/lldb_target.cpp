@@ -19,13 +19,6 @@ namespace {
 
 ThreadId tid_of(const lldb::SBThread& thread) { return static_cast<ThreadId>(thread.GetThreadID()); }
 
-// Older releases lack SBProcess::GetCoreFile, and would refuse to load a library that names it.
-std::string core_path(lldb::SBProcess& process) {
-  using GetCoreFile = lldb::SBFileSpec (*)(lldb::SBProcess*);
-  const auto get = reinterpret_cast<GetCoreFile>(dlsym(RTLD_DEFAULT, "_ZN4lldb9SBProcess11GetCoreFileEv"));
-  return get != nullptr ? path_of(get(&process)) : "";
-}
-
 std::optional<SignalDetails> live_signal_details(lldb::SBThread& thread) {
   lldb::SBValue siginfo = thread.GetSiginfo();
   lldb::SBValue code = siginfo.GetChildMemberWithName("si_code");
@@ -47,6 +40,13 @@ Signal mach_exception(lldb::SBThread& thread) {
 }
 
 }  // namespace
+
+// Older releases lack SBProcess::GetCoreFile, and would refuse to load a library that names it.
+std::string core_path(lldb::SBProcess& process) {
+  using GetCoreFile = lldb::SBFileSpec (*)(lldb::SBProcess*);
+  const auto get = reinterpret_cast<GetCoreFile>(dlsym(RTLD_DEFAULT, "_ZN4lldb9SBProcess11GetCoreFileEv"));
+  return get != nullptr ? path_of(get(&process)) : "";
+}
 
 bool is_core(lldb::SBProcess process) {
   const std::string_view plugin = text_of(process.GetPluginName()).view();

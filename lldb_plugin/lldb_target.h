@@ -13,6 +13,8 @@
 namespace unknot {
 
 bool is_core(lldb::SBProcess process);
+// Empty if this lldb does not tell.
+std::string core_path(lldb::SBProcess& process);
 
 class LldbTarget final : public DebuggerTarget {
  public:
@@ -25,6 +27,10 @@ class LldbTarget final : public DebuggerTarget {
   TargetInfo info() override;
   std::optional<Symbol> find_symbol(std::string_view name) override { return symbols_.find(name); }
   std::optional<Symbol> symbol_at(Address address) override { return symbols_.containing(address); }
+  std::vector<Text> functions_starting_with(std::string_view prefix, Address address) override {
+    return symbols_.starting_with(prefix, address);
+  }
+  std::vector<AddressRange> program_variables() override { return symbols_.program_variables(); }
   Result<void> while_stopped(const std::function<void(const std::vector<NativeThread>&)>& copy) override;
   NativeStack unwind(ThreadId thread) override;
   std::vector<uint64_t> saved_registers(ThreadId thread, size_t frame) override;

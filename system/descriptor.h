@@ -1,8 +1,11 @@
 // An open file that closes itself, and opening one without ever blocking on it.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <utility>
@@ -30,6 +33,21 @@ class Descriptor {
  private:
   int number_ = -1;
 };
+
+// Where a process's paths start.
+struct Folders {
+  Descriptor root;
+  Descriptor working;
+
+  static Folders of(const std::string& root, const std::string& working);
+};
+
+// A handle that reads nothing. No symbolic link leads out of the root. `allows` is asked about each folder
+// on the way, and about the file.
+Descriptor locate(const std::string& path, const Folders& folders,
+                  const std::function<bool(const struct stat&)>& allows = {});
+// For reading, if it is a regular file that holds data: not one of /proc or /sys, whose reading can block.
+Descriptor open_located(const Descriptor& place);
 
 // Opens nothing else: a pipe would block, and opening a device can act on it.
 // With `root`, an absolute path and the symbolic links on its way are taken as inside that folder.

@@ -1,11 +1,20 @@
 #include "system/proc_system.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <unistd.h>
 
+#include <ctime>
+
+#include "core/base/clock.h"
+#include "core/base/limits.h"
 #include "system/descriptor.h"
 
 namespace unknot {
+namespace {
+
+constexpr uint64_t pf_forknoexec = 0x40;
+
+}  // namespace
 
 std::optional<ProcessStatus> ProcSystem::process_status(ProcessId process) {
   const auto stat = files_.stat(process, process);
@@ -13,7 +22,7 @@ std::optional<ProcessStatus> ProcSystem::process_status(ProcessId process) {
   const std::string host_line = files_.read("sys/kernel/hostname").value_or("");
   ProcessStatus status{.host = host_line.substr(0, host_line.find('\n')),
                        .command = files_.command_line(process)};
-  constexpr uint64_t pf_forknoexec = 0x40;
+  status.start_time = start_time(process);
   status.forked = (stat->flags & pf_forknoexec) != 0;
   if (stat->parent != 0) status.parent = stat->parent;
   return status;
@@ -71,18 +80,52 @@ std::unique_ptr<Memory> ProcSystem::memory_of(ProcessId process) {
   return std::make_unique<MemoryFile>(files_.path(files_.living_thread(process).value_or(process), "mem"));
 }
 
+// Rounded up to the kernel's tick, so that a file written just before the start is not taken for newer.
+std::optional<double> ProcSystem::start_time(ProcessId process) const {
+  constexpr int fields_after_name = 20;  // "starttime" in proc(5).
+  const std::string stat = files_.read(process, "stat").value_or("");
+  std::string_view rest = std::string_view(stat).substr(stat.rfind(')') + 1);
+  for (int field = 1; field < fields_after_name; ++field) take_word(rest);
+  const auto ticks = parse_number<uint64_t>(take_word(rest));
+  timespec uptime{};
+  if (!ticks || clock_gettime(CLOCK_BOOTTIME, &uptime) != 0) return std::nullopt;
+  const double boot =
+      seconds_since_1970() - static_cast<double>(uptime.tv_sec) - static_cast<double>(uptime.tv_nsec) / 1e9;
+  return boot + static_cast<double>(*ticks + 1) / static_cast<double>(sysconf(_SC_CLK_TCK));
+}
+
+// A forked child runs the code that its parent loaded. They share what the kernel said at the exec.
+std::optional<double> ProcSystem::program_start(ProcessId process) {
+  const auto [known, is_new] = program_starts_.try_emplace(process);
+  if (!is_new) return known->second;
+  for (size_t count = 0; count < limits::followed_processes; ++count) {
+    const ThreadStat stat = files_.stat(process, process).value_or(ThreadStat{});
+    if ((stat.flags & pf_forknoexec) == 0 || files_.read(stat.parent, "auxv") != files_.read(process, "auxv"))
+      break;
+    process = stat.parent;
+  }
+  return known->second = start_time(process);
+}
+
+const TargetFiles& ProcSystem::files_of(ProcessId process) {
+  if (last_files_ && last_files_->first == process) return last_files_->second;
+  const ThreadId thread = files_.living_thread(process).value_or(process);
+  Credentials reader = Credentials::in_status(files_.read(process, thread, "status").value_or(""))
+                           .value_or(Credentials::of_nobody());
+  // Anyone can have every capability in a user namespace of their own.
+  if (files_.link(thread, "ns/user") != ProcFiles().link(getpid(), "ns/user")) reader.capabilities = 0;
+  TargetFiles found{Folders::of(files_.path(thread, "root"), files_.path(thread, "cwd")), {reader}};
+  return last_files_.emplace(process, std::move(found)).second;
+}
+
 std::optional<std::string> ProcSystem::read_file(std::optional<ProcessId> process, std::string_view path,
                                                  size_t limit) {
-  const auto thread = process ? files_.living_thread(*process) : std::nullopt;
-  if (!thread) return System::read_file(process, path, limit);
-  const Descriptor file = path.starts_with('/')
-                              ? open_regular_file(std::string(path), files_.path(*thread, "root"))
-                              : open_regular_file(files_.path(*thread, fmt::format("cwd/{}", path)));
-  const uint64_t size = file.size();
-  if (!file || size > limit) return std::nullopt;
-  std::string content(size, '\0');
-  content.resize(file.read_at(0, std::as_writable_bytes(std::span(content))));
-  return content;
+  return process ? files_of(*process).read(path, limit) : std::nullopt;
+}
+
+FileAge ProcSystem::file_age(std::optional<ProcessId> process, std::string_view path) {
+  const auto start = process ? program_start(*process) : std::nullopt;
+  return start ? files_of(*process).age(path, *start) : FileAge::unknown;
 }
 
 }  // namespace unknot

@@ -7,6 +7,7 @@
 #include "system/open_files.h"
 #include "system/proc_files.h"
 #include "system/socket_table.h"
+#include "system/target_files.h"
 
 namespace unknot {
 
@@ -33,13 +34,19 @@ class ProcSystem final : public System {
   }
   std::optional<std::string> read_file(std::optional<ProcessId> process, std::string_view path,
                                        size_t limit) override;
+  FileAge file_age(std::optional<ProcessId> process, std::string_view path) override;
 
  private:
   std::optional<ThreadId> inner_tid(ProcessId process, ThreadId thread);
+  std::optional<double> start_time(ProcessId process) const;
+  std::optional<double> program_start(ProcessId process);
+  const TargetFiles& files_of(ProcessId process);
 
   ProcFiles files_;
   // A status file is the dearest to read, and outside containers its thread ids tell nothing new.
   std::unordered_map<ProcessId, bool> in_other_namespace_;
+  std::optional<std::pair<ProcessId, TargetFiles>> last_files_;  // A job has more processes than we may open.
+  std::unordered_map<ProcessId, std::optional<double>> program_starts_;
 };
 
 }  // namespace unknot

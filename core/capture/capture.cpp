@@ -122,6 +122,7 @@ Result<Snapshot> capture(Target& target, System& system, const CaptureOptions& o
   snapshot.processes.push_back(std::move(process));
   add_survey(copy->survey, !options.only_thread, snapshot);
   warn_of_damage(copy->python, snapshot.warnings);
+  resolver.add_warnings(snapshot.warnings);
   if (copy->values) copy->values->add_warnings(snapshot.warnings);
   for (std::string& warning : target.take_warnings()) snapshot.warnings.push_back(std::move(warning));
   return snapshot;

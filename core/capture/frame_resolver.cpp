@@ -59,6 +59,7 @@ const Frame& FrameResolver::resolve(const python::PythonFrame& python) {
   const int line = python::line_at(objects_->layout.minor, code.line_table, code.first_line, python.offset);
   known->second = {
       .kind = FrameKind::python,
+      .source_changed = sources_.has_changed(code, line),
       .line = line,
       .function = code.name,
       .qualname = qualnames_->of(python),

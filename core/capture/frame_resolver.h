@@ -20,6 +20,7 @@ class FrameResolver {
   std::vector<Frame> resolve(const MergedThread& thread);
   // Without its variables.
   const Frame& resolve(const python::PythonFrame& python);
+  void add_warnings(std::vector<std::string>& warnings) const { sources_.add_warnings(warnings); }
 
  private:
   Frame resolve(const NativeFrame& native);

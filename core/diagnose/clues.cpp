@@ -94,7 +94,7 @@ std::string Clues::step() const {
 
 void Clues::add_python_line(std::vector<std::string>& evidence) const {
   const auto caller = python_caller(0);
-  if (caller && !frames_[*caller].source.empty())
+  if (caller && !frames_[*caller].source.empty() && !frames_[*caller].source_changed)
     evidence.push_back(fmt::format("Python is at {}: {}", named(*caller), frames_[*caller].source.view()));
 }
 

@@ -78,6 +78,11 @@ std::string short_location(const Frame& frame, const FrameRole& role) {
   return frame.function.empty() ? module_with_offset(frame) : frame.module.str();
 }
 
+std::string source_text(const Frame& frame) {
+  if (!frame.source_changed) return frame.source.str();
+  return "(file changed since the start)" + (frame.source.empty() ? "" : " " + frame.source.str());
+}
+
 std::string full_location(const Frame& frame) {
   if (frame.file.empty()) return module_with_offset(frame);
   return with_line(frame.file.view(), frame) +

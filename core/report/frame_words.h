@@ -27,5 +27,7 @@ std::string_view unqualified_name(const Frame& frame);
 std::string short_location(const Frame& frame, const FrameRole& role);
 // "/src/reader.cpp:212 in libreader.so+0x1f30"
 std::string full_location(const Frame& frame);
+// The frame's source line, with a mark if the file is no longer the one that the process runs.
+std::string source_text(const Frame& frame);
 
 }  // namespace unknot

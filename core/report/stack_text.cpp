@@ -82,8 +82,10 @@ std::vector<std::string> StackText::details(const OutlineRow& row) const {
   if (row.kind != Kind::frame) return lines;
   const Frame& frame = frames_[row.frame];
   const FrameRole& role = reading_.roles[row.frame];
-  if (!frame.source.empty() && (view_.full || view_.page != Page::summary || role.user))
-    lines.push_back(frame.source.str());
+  if (std::string source = source_text(frame);
+      !source.empty() && (view_.full || view_.page != Page::summary || role.user)) {
+    lines.push_back(std::move(source));
+  }
   if (!shares_variables_) return lines;
   if (view_.full || frame.kind == FrameKind::python) {
     for (const Variable& variable : frame.variables)

@@ -28,7 +28,7 @@ void print_frames(const Task& task, const View& view, Screen& screen) {
                  {view.full ? full_location(frame) : short_location(frame, {.user = is_own}), Style::faint}});
     if (!is_own && !view.full) continue;
     constexpr std::string_view indent = "         ";
-    if (!frame.source.empty()) screen.line({{indent}, {frame.source.view()}});
+    if (!frame.source.empty()) screen.line({{indent}, {source_text(frame)}});
     for (const auto& [name, value] : frame.variables)
       screen.line({{indent}, {name.view()}, {" = "}, {value}});
   }

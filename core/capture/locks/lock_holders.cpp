@@ -54,7 +54,8 @@ std::optional<Releaser> LockHolders::owner_of(Address lock, const MergedThread& 
 bool LockHolders::enters_with(const PythonFrame& frame) {
   if (!references_.mentions(*frame.code, acquire_)) return true;
   const auto line = sources_.line(frame.code->file, line_of(frame));
-  if (!line || line->find("acquire") != std::string_view::npos) return false;
+  if (!line || sources_.has_changed(*frame.code, line_of(frame))) return false;
+  if (line->find("acquire") != std::string_view::npos) return false;
   const size_t start = line->find_first_not_of(" \t");
   return start != std::string_view::npos && line->substr(start).starts_with("with ");
 }
@@ -92,6 +93,7 @@ bool LockHolders::may_have_released(Address lock, const PythonFrame& frame) {
   if (!references_.mentions(code, release_) || !references_.refers_to(lock, frame)) return false;
   // A release() further down, as in `finally`, has not run yet.
   const int current = frame.offset < 0 ? 0 : line_of(frame);
+  if (sources_.has_changed(code, current)) return true;
   for (int number = code.first_line; number <= current; ++number) {
     const auto line = sources_.line(code.file, number);
     if (!line || line->find(".release") != std::string_view::npos) return true;

@@ -46,8 +46,8 @@ void print_heading(const Cursor& cursor, size_t index, Screen& screen) {
 void print_frame(const Cursor& cursor, size_t frame, const Console& console) {
   Screen screen = screen_of(console);
   print_heading(cursor, frame, screen);
-  const Text source = cursor.stack().frames[frame].source;
-  if (!source.empty()) screen.line({{"          "}, {source.view()}});
+  const std::string source = source_text(cursor.stack().frames[frame]);
+  if (!source.empty()) screen.line({{"          "}, {source}});
 }
 
 void select_and_print(Cursor& cursor, size_t frame, const Invocation& call) {
@@ -131,6 +131,8 @@ Result<void> list_source(const Invocation& call) {
       return fail(fmt::format("the source of {} is not at hand", full_location(frame)));
     Screen screen = screen_of(call.console);
     print_heading(cursor, index, screen);
+    if (frame.source_changed)
+      screen.line({{"(file changed since the start: these may not be the lines that run)", Style::fault}});
     const int around = static_cast<int>(std::min(*count, limits::source_file_bytes));
     for (int number = std::max(frame.line - around, 1); number <= frame.line + around; ++number) {
       const auto text = files.line(frame.file, number);
