@@ -17,3 +17,12 @@ set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS UNKN
 
 unknot_embed(unknot_core builtin_layouts ${PROJECT_SOURCE_DIR}/layouts/tables/*.json)
 unknot_embed(unknot_core builtin_rules ${CMAKE_CURRENT_SOURCE_DIR}/rules/builtin/*.toml)
+
+# The page's Content-Security-Policy admits its style and its script by their hashes.
+set(html ${CMAKE_CURRENT_SOURCE_DIR}/report/html)
+unknot_embed(unknot_core html_style ${html}/page.css)
+unknot_embed(unknot_core html_script ${html}/page.js)
+file(SHA256 ${html}/page.css style_hash)
+file(SHA256 ${html}/page.js script_hash)
+set_source_files_properties(${html}/html_page.cpp PROPERTIES
+  COMPILE_DEFINITIONS "HTML_STYLE_SHA256=\"${style_hash}\";HTML_SCRIPT_SHA256=\"${script_hash}\"")

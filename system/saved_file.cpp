@@ -27,7 +27,8 @@ tl::unexpected<Error> refuse(const std::string& path, int error) {
   if (error == ENOENT || error == ENOTDIR) remedy = "Make its folder first, or save it somewhere else.";
   if (error == ENOSPC || error == EDQUOT) remedy = "Free some space, or save it on another disk.";
   if (error == EFBIG) remedy = "Raise `ulimit -f`, or narrow the report with --thread or --rank.";
-  if (error == EACCES || error == EPERM || error == EROFS) remedy = "Save it in a folder that you may write to.";
+  if (error == EACCES || error == EPERM || error == EROFS)
+    remedy = "Save it in a folder that you may write to.";
   return refuse(path, std::strerror(error), remedy);
 }
 
@@ -112,7 +113,8 @@ class Draft {
   int create([[maybe_unused]] const std::string& folder) {
 #ifdef O_TMPFILE
     if (access("/proc/self/fd", F_OK) == 0) {
-      if (const int nameless = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, owner_only); nameless >= 0)
+      if (const int nameless = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, owner_only);
+          nameless >= 0)
         return nameless;
     }
 #endif
@@ -178,7 +180,8 @@ Result<void> save_file(const std::string& path, const FileContent& content) {
     const bool is_link = S_ISLNK(file.st_mode);
     if (stat(path.c_str(), &file) == 0 && !S_ISREG(file.st_mode)) {
       if (S_ISDIR(file.st_mode)) return refuse(path, "it is a folder", "Name a file in it.");
-      if (is_link) return refuse(path, "it is a link to a pipe or device", "Name that itself, if you mean it.");
+      if (is_link)
+        return refuse(path, "it is a link to a pipe or device", "Name that itself, if you mean it.");
       return refuse(path, "it is a disk or a socket", "Save it under another name.");
     }
   }

@@ -1,4 +1,5 @@
-// How a command saves a file. That takes system calls, so a front end hands in system/saved_file.h's function.
+// How a command saves a file. That takes system calls, so a front end hands in system/saved_file.h's
+// function.
 #pragma once
 
 #include <functional>

@@ -25,7 +25,8 @@ Result<void> ReportFiles::check(const View& view) const {
   if (view.json && std::ranges::none_of(json, is_standard_output)) taken.insert("standard output");
   for (const auto& [option, paths] : {std::pair("--html", &html), std::pair("--save", &json)}) {
     for (const std::string& path : *paths) {
-      if (path.empty() || path.starts_with("--")) return fail_usage(std::string(option) + " needs a file's name");
+      if (path.empty() || path.starts_with("--"))
+        return fail_usage(std::string(option) + " needs a file's name");
       const std::string place = is_standard_output(path) ? "standard output" : path;
       if (!taken.insert(place).second)
         return fail_usage("two reports would go to " + place, "Give each a file of its own.");
@@ -44,7 +45,9 @@ Result<void> ReportFiles::save(const Report& report, const View& view, Console& 
   if (!selection) return tl::unexpected(selection.error());
   Result<void> outcome;
   for (const auto& [write, paths] : {std::pair(&write_json, &json), std::pair(&write_html, &html)}) {
-    const FileContent content = [&, write = write](std::ostream& out) { write(report, *selection, view, out); };
+    const FileContent content = [&, write = write](std::ostream& out) {
+      write(report, *selection, view, out);
+    };
     for (const std::string& path : *paths) {
       if (is_standard_output(path)) {
         content(console.out);

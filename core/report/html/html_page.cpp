@@ -1,22 +1,166 @@
 #include "core/report/html/html_page.h"
 
-#include <ostream>
-#include <sstream>
+#include <fmt/chrono.h>
 
-#include "core/report/pages.h"
+#include <algorithm>
+#include <ostream>
+#include <set>
+
+#include "core/base/embedded.h"
+#include "core/base/version.h"
+#include "core/job/job_reading.h"
+#include "core/report/columns.h"
+#include "core/report/finding_words.h"
+#include "core/report/frame_words.h"
+#include "core/report/html/sections.h"
+#include "core/report/thread_words.h"
+
+namespace unknot::limits {
+inline constexpr size_t html_processes = 200;  // TO-LIMITS: processes that a page lists
+inline constexpr size_t html_warnings = 200;   // TO-LIMITS: warnings in a page
+}  // namespace unknot::limits
 
 namespace unknot {
 
+// The build makes these from page.css and page.js.
+std::span<const EmbeddedFile> html_style();
+std::span<const EmbeddedFile> html_script();
+
+namespace html {
+namespace {
+
+constexpr size_t title_width = 160;
+constexpr size_t warnings_opened = 8;
+
+// CMake gives a hash in hexadecimal, and a Content-Security-Policy takes it in base 64.
+std::string base64_of_hex(std::string_view hex) {
+  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (size_t i = 0; i < hex.size(); i += 3) {
+    const auto bits = std::stoul(fmt::format("{:0<3}", hex.substr(i, 3)), nullptr, 16);
+    text += digits[bits >> 6];
+    if (i + 1 < hex.size()) text += digits[bits & 63];
+  }
+  return text.append((4 - text.size() % 4) % 4, '=');
+}
+
+std::string subject_of(const Report& report) {
+  const std::vector<Process>& processes = report.snapshot.processes;
+  if (processes.size() == 1) return process_title(processes.front(), title_width);
+  std::set<std::string_view> hosts;
+  size_t threads = 0;
+  for (const Process& process : processes) {
+    if (!process.host.empty()) hosts.insert(process.host.view());
+    threads += process.threads.size();
+  }
+  const std::string size =
+      fmt::format("{}, {}", counted(processes.size(), "process"), counted(threads, "thread"));
+  if (!report.job) return size;
+  return fmt::format("Job of {}{} ({})", counted(report.job->ranks.size(), "rank"),
+                     hosts.size() > 1 ? " on " + counted(hosts.size(), "host") : "", size);
+}
+
+std::string provenance(const Content& content) {
+  std::string text = fmt::format("unknot {}", version());
+  const std::vector<Process>& processes = content.report.snapshot.processes;
+  constexpr double year_9999 = 253'402'300'799;
+  if (const auto time = processes.empty() ? std::nullopt : processes.front().time;
+      time > 0 && time < year_9999)
+    text += fmt::format(", {:%Y-%m-%d %H:%M:%S} UTC", fmt::gmtime(static_cast<std::time_t>(*time)));
+  if (processes.size() == 1 && !processes.front().host.empty())
+    text += ", on " + processes.front().host.str();
+  const View& view = content.view;
+  if (!view.ranks.empty())
+    text += ". Only the stacks of rank " + number_ranges({view.ranks.begin(), view.ranks.end()});
+  if (!view.threads.empty()) text += ". Only the stacks of thread " + listed(view.threads);
+  return text;
+}
+
+// The policy lets nothing load, and nothing run or apply but these two texts.
+void write_head(const Report& report, const std::string& subject, std::ostream& stream) {
+  Markup out(stream);
+  out.add(
+      "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'sha256-{}'; "
+      "script-src 'sha256-{}'; img-src data:; base-uri 'none'; form-action 'none'\">\n"
+      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">"
+      "<link rel=\"icon\" href=\"data:,\">\n",
+      base64_of_hex(HTML_STYLE_SHA256), base64_of_hex(HTML_SCRIPT_SHA256));
+  const bool has_fault = !report.findings.empty() && report.findings.front().is_fault();
+  out.add("<title>{} - unknot</title>\n",
+          cut_end(has_fault ? finding_title(report.findings.front()) : subject, title_width));
+  stream << "<style>" << html_style().front().content << "</style></head><body>\n";
+}
+
+void write_bar(const Content& content, bool with_tree, bool with_tasks, Markup& out) {
+  out.add("<nav><a href=\"#findings\">Findings</a>");
+  if (content.report.job) out.add(" <a href=\"#ranks\">Ranks</a>");
+  if (with_tree) out.add(" <a href=\"#tree\">Merged tree</a>");
+  out.add(" <a href=\"#stacks\">Stacks</a>");
+  if (with_tasks) out.add(" <a href=\"#tasks\">Tasks</a>");
+  if (content.report.snapshot.processes.size() > 1) out.add(" <a href=\"#processes\">Processes</a>");
+  out.add(
+      "\n<span class=\"scripted tools\"><button id=\"chosen\" hidden></button>"
+      "<output id=\"matches\" aria-live=\"polite\"></output>"
+      "<input id=\"search\" type=\"search\" placeholder=\"Search (press /)\" aria-label=\"Search\">"
+      "<button id=\"unfold\" aria-pressed=\"false\">Open all</button></span></nav>\n");
+}
+
+void write_warnings(const std::vector<std::string>& warnings, Markup& out) {
+  if (warnings.empty()) return;
+  out.add("<details id=\"warnings\"{}><summary><strong>{}</strong></summary><ul>",
+          warnings.size() <= warnings_opened ? " open" : "", counted(warnings.size(), "warning"));
+  const size_t shown = std::min(warnings.size(), limits::html_warnings);
+  for (const std::string& warning : std::span(warnings).first(shown)) out.add("<li>{}</li>\n", warning);
+  if (shown < warnings.size()) out.add("<li>and {} more</li>", warnings.size() - shown);
+  out.add("</ul></details>\n");
+}
+
+void write_signal(const Process& process, Markup& out) {
+  if (!process.signal) return;
+  out.add("<p class=\"exception\">Received ");
+  out.add_lines(signal_words(*process.signal));
+  out.add("</p>");
+}
+
+void write_processes(const std::vector<Process>& processes, Markup& out) {
+  out.add("<section id=\"processes\"><h2>Processes</h2><ul>\n");
+  const size_t shown = std::min(processes.size(), limits::html_processes);
+  for (const Process& process : std::span(processes).first(shown)) {
+    out.add("<li>{}", process_title(process, title_width));
+    write_signal(process, out);
+    out.add("</li>\n");
+  }
+  if (shown < processes.size()) out.add("<li>and {}</li>", counted(processes.size() - shown, "more process"));
+  out.add("</ul></section>\n");
+}
+
+void write_page(const Content& content, std::ostream& stream) {
+  const Snapshot& snapshot = content.report.snapshot;
+  const std::string subject = subject_of(content.report);
+  const bool with_tree = content.list.stacks().size() > 1 || content.report.job;
+  const bool with_tasks = has_tasks(content);
+  write_head(content.report, subject, stream);
+  Markup out(stream);
+  write_bar(content, with_tree, with_tasks, out);
+  out.add("<main><header><h1>{}</h1><p class=\"hint\">{}</p>", subject, provenance(content));
+  if (snapshot.processes.size() == 1) write_signal(snapshot.processes.front(), out);
+  out.add("</header>\n");
+  write_findings(content, out);
+  write_warnings(snapshot.warnings, out);
+  if (content.report.job) write_ranks(content, out);
+  if (with_tree) write_tree(content, out);
+  write_stacks(content, out);
+  if (with_tasks) write_tasks(content, out);
+  if (snapshot.processes.size() > 1) write_processes(snapshot.processes, out);
+  stream << "</main>\n<script>" << html_script().front().content << "</script></body></html>\n";
+}
+
+}  // namespace
+}  // namespace html
+
 void write_html(const Report& report, const Selection& selection, const View& view, std::ostream& out) {
-  View plain = view;
-  plain.color = false;
-  std::ostringstream text;
-  Screen screen(text, plain);
-  print_summary(report, selection, plain, screen);
-  for (const std::string& warning : report.snapshot.warnings) screen.paragraph(0, {warning}, SIZE_MAX);
-  out << "<!DOCTYPE html>\n<meta charset=\"utf-8\"><title>unknot</title><pre>";
-  for (const char c : text.view()) out << (c == '<' ? "&lt;" : c == '&' ? "&amp;" : std::string(1, c));
-  out << "</pre>\n";
+  html::write_page({report, selection, view, html::StackList(report, selection, view)}, out);
 }
 
 }  // namespace unknot

@@ -1,0 +1,48 @@
+#include "core/report/html/markup.h"
+
+#include <ostream>
+
+#include "core/base/unicode.h"
+#include "core/report/columns.h"
+
+namespace unknot::limits {
+inline constexpr size_t html_text_width = 4'000;  // TO-LIMITS: characters of one name or value in a page
+inline constexpr size_t html_text_lines = 200;    // TO-LIMITS: lines of one message in a page
+}  // namespace unknot::limits
+
+namespace unknot::html {
+namespace {
+
+std::string with_entities(std::string_view text) {
+  std::string out;
+  out.reserve(text.size());
+  for (const char c : text) {
+    switch (c) {
+      case '&': out += "&amp;"; break;
+      case '<': out += "&lt;"; break;
+      case '>': out += "&gt;"; break;
+      case '"': out += "&quot;"; break;
+      case '\'': out += "&#39;"; break;
+      default: out += c;
+    }
+  }
+  return out;
+}
+
+}  // namespace
+
+std::string escaped(std::string_view text) { return with_entities(cut_end(text, limits::html_text_width)); }
+
+std::string escaped(Uncut text) { return with_entities(printable(text.text)); }
+
+void Markup::add_lines(std::string_view text) {
+  bool first = true;
+  for (const std::string& line : wrapped(text, limits::html_text_width, limits::html_text_lines)) {
+    if (!std::exchange(first, false)) write("<br>");
+    write(escaped(line));
+  }
+}
+
+void Markup::write(std::string_view markup) { out_ << markup; }
+
+}  // namespace unknot::html

@@ -1,0 +1,102 @@
+#include "core/report/html/rank_cells.h"
+
+#include <algorithm>
+#include <bit>
+#include <set>
+
+#include "core/report/frame_words.h"
+#include "core/report/thread_words.h"
+
+namespace unknot::limits {
+inline constexpr size_t html_rank_cells = 1'024;  // TO-LIMITS: ranks that get a cell each in a page's grid
+}  // namespace unknot::limits
+
+namespace unknot::html {
+namespace {
+
+using Kind = RankCell::Kind;
+
+constexpr size_t blocks_in_grid = 128;
+
+// A cell for each rank that was read or is missing, and one for each run of the others.
+std::vector<RankCell> plain_cells(const Report& report) {
+  const JobReading& job = *report.job;
+  std::set<int> at_fault, missing;
+  for (const Finding& finding : report.findings) {
+    if (!finding.is_fault()) continue;
+    (finding.kind == FindingKind::missing_rank ? missing : at_fault)
+        .insert(finding.ranks.begin(), finding.ranks.end());
+  }
+  std::vector<RankCell> known;
+  for (size_t index = 0; index < job.classes.size(); ++index) {
+    for (const size_t member : job.classes[index].members) {
+      const RankReading& rank = job.ranks[member];
+      missing.erase(rank.rank);
+      known.push_back({Kind::read, rank.rank, rank.rank, index, at_fault.contains(rank.rank),
+                       report.snapshot.processes[rank.process].host, &rank});
+    }
+  }
+  for (const int rank : missing) known.push_back({Kind::missing, rank, rank});
+  std::ranges::sort(known, {}, [](const RankCell& cell) { return std::pair(cell.first, cell.reading); });
+  std::vector<RankCell> cells;
+  int64_t next = 0;
+  for (const RankCell& cell : known) {
+    if (cell.first > next) cells.push_back({Kind::unread, next, cell.first - 1});
+    cells.push_back(cell);
+    next = std::max(next, cell.last + 1);
+  }
+  if (job.world_size > next) cells.push_back({Kind::unread, next, *job.world_size - 1});
+  return cells;
+}
+
+// Joins neighbours within each block of ranks, where `may_join` allows it.
+template <class Predicate>
+std::vector<RankCell> joined(const std::vector<RankCell>& cells, int64_t block, Predicate may_join) {
+  std::vector<RankCell> result;
+  for (const RankCell& cell : cells) {
+    if (result.empty() || result.back().first / block != cell.last / block ||
+        !may_join(result.back(), cell)) {
+      result.push_back(cell);
+      continue;
+    }
+    RankCell& run = result.back();
+    run.last = cell.last;
+    run.at_fault |= cell.at_fault;
+    if (run.host != cell.host) run.host = {};
+    if (run.kind != cell.kind || run.rank_class != cell.rank_class) run.kind = Kind::mixed;
+    if (run.reading == nullptr) run.reading = cell.reading;
+  }
+  return result;
+}
+
+}  // namespace
+
+std::vector<RankCell> rank_cells(const Report& report) {
+  std::vector<RankCell> cells = plain_cells(report);
+  if (cells.size() <= limits::html_rank_cells) return cells;
+  const auto ranks = static_cast<uint64_t>(std::max<int64_t>(cells.back().last, 0));
+  const auto block = static_cast<int64_t>(std::bit_ceil(ranks / blocks_in_grid + 1));
+  cells = joined(cells, block, [](const RankCell& run, const RankCell& cell) {
+    return run.kind == cell.kind && run.rank_class == cell.rank_class && run.at_fault == cell.at_fault;
+  });
+  if (cells.size() <= limits::html_rank_cells) return cells;
+  cells = joined(cells, block, [](const RankCell& run, const RankCell& cell) {
+    return run.reading != nullptr && cell.reading != nullptr && run.at_fault == cell.at_fault;
+  });
+  if (cells.size() <= limits::html_rank_cells) return cells;
+  return joined(cells, block, [](const RankCell&, const RankCell&) { return true; });
+}
+
+std::string rank_activity(const Report& report, const RankReading& rank) {
+  std::string text = rank.stopped ? "stopped" : "";
+  if (const auto& wait = rank.collective) {
+    append_clause(text, !wait->name.empty() ? "waits in " + wait->name.str()
+                        : wait->on_device   ? "waits for its GPU"
+                                            : "waits in a collective");
+  } else {
+    append_clause(text, rank.lead ? thread_activity(report, *rank.lead) : "shows no threads");
+  }
+  return text;
+}
+
+}  // namespace unknot::html
