@@ -57,6 +57,7 @@ function(unknot_link_runtime program)
     OUTPUT_VARIABLE archive OUTPUT_STRIP_TRAILING_WHITESPACE)
   if(IS_ABSOLUTE "${archive}")
     target_link_options(${program} PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+    target_sources(${program} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/arc4random.c)
   endif()
 endfunction()
 

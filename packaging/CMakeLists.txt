@@ -3,3 +3,11 @@ include(Notices.cmake)
 include(Library.cmake)
 include(Manual.cmake)
 include(Packages.cmake)
+
+# All that is installed, without the tests.
+add_custom_target(installed)
+foreach(target unknot unknot-layout unknot_gdb unknot_lldb manual)
+  if(TARGET ${target})
+    add_dependencies(installed ${target})
+  endif()
+endforeach()

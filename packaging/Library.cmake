@@ -14,3 +14,7 @@ write_basic_package_version_file(unknot-config-version.cmake COMPATIBILITY SameM
 install(EXPORT unknot NAMESPACE unknot:: FILE unknot-targets.cmake DESTINATION lib/cmake/unknot)
 install(FILES unknot-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/unknot-config-version.cmake
   ${PROJECT_SOURCE_DIR}/cmake/Demangler.cmake DESTINATION lib/cmake/unknot)
+
+# Only for the linters. The tests build the example against an installed tree.
+add_library(example OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/verdict/verdict.cpp)
+target_link_libraries(example PRIVATE unknot_core)

@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 
+from harness.schema import validated
 from harness.settings import TIMEOUT, UNKNOT, environment
 
 
@@ -16,9 +17,9 @@ def unknot(*arguments, env=None, launcher=(), **options):
 
 
 def reports_in(output):
-    """Each JSON report among a debugger's other output."""
+    """Each JSON report among a debugger's other output, held against the schema."""
     starts = re.finditer(r'^\{\s*"format"', output, re.MULTILINE)
-    return [json.JSONDecoder().raw_decode(output, start.start())[0] for start in starts]
+    return [validated(json.JSONDecoder().raw_decode(output, start.start())[0]) for start in starts]
 
 
 def report(debugger, command, program, core=None):

@@ -35,7 +35,7 @@ ArgumentKind argument_kind(const Option& option) {
   if (name.starts_with("DIR")) return ArgumentKind::folder;
   if (name == "PID") return ArgumentKind::process;
   if (name == "TARGET" || name.starts_with("PID|")) return ArgumentKind::target;
-  if (name.starts_with("HOST")) return ArgumentKind::host;
+  if (name.starts_with("HOST") || option.name == "--hosts") return ArgumentKind::host;
   if (name == "COMMAND") return ArgumentKind::command;
   return ArgumentKind::other;
 }

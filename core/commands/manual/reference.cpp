@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/base/version.h"
 #include "core/commands/interactive/commands.h"
@@ -29,15 +30,16 @@ std::string spelling(const Option& option) {
   return option.value.empty() ? std::string(option.name) : fmt::format("{} {}", option.name, option.value);
 }
 
-// What only a command's own words can say follows its help.
-Entry entry_for(const Command& command) {
+// Its arguments are explained after its help, unless the command before it has the same.
+Entry entry_for(const Command& command, std::string& last_explained) {
   Entry entry{full_name(command), std::string(command.help)};
   if (!std::ranges::all_of(command.options, is_positional)) entry.term += " [OPTIONS]";
   std::vector<std::string> literal_words;
   std::string placeholders;
+  std::string explained;
   for (const Option& option : command.options) {
     if (!is_positional(option)) continue;
-    entry.meaning += fmt::format(" {}: {}.", option.name, option.help);
+    explained += fmt::format(" {}: {}.", option.name, option.help);
     if (transcript::is_upper(option.name.front())) {
       placeholders += fmt::format(" {}{}", option.name, repeats(option) ? "..." : "");
     } else {
@@ -46,12 +48,14 @@ Entry entry_for(const Command& command) {
   }
   if (!literal_words.empty()) entry.term += fmt::format(" {} ...", fmt::join(literal_words, "|"));
   entry.term += placeholders;
+  if (std::exchange(last_explained, explained) != explained) entry.meaning += explained;
   return entry;
 }
 
 Section list_commands(std::string title, std::string prose, const std::vector<Command>& commands) {
   Section section{.title = std::move(title), .prose = std::move(prose), .terms_are = "Command"};
-  for (const Command& command : commands) section.entries.push_back(entry_for(command));
+  std::string explained;
+  for (const Command& command : commands) section.entries.push_back(entry_for(command, explained));
   return section;
 }
 

@@ -1,0 +1,151 @@
+"""The .deb and the tarball, made from this build and used with the checkout and the build tree hidden."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.matrix import DEBIAN, debuggers
+from harness.program import Program
+from harness.reports import reports_in
+from harness.settings import BUILD, ROOT, TIMEOUT, environment
+
+GLIBC = {"libc.so.6", "libm.so.6"}
+
+
+def run(*command, check=True, **options):
+    options = {"cwd": "/", "env": environment(), "timeout": TIMEOUT, **options}
+    result = subprocess.run([str(word) for word in command], capture_output=True, text=True, **options)
+    assert result.returncode == 0 or not check, result.stdout[-3000:] + result.stderr[-3000:]
+    return result
+
+
+def hiding_the_checkout():
+    """Only root can, since a user namespace would take away the right to trace."""
+    if run("unshare", "--mount", "true", check=False).returncode != 0:
+        return []
+    mounts = "; ".join(f"mount -t tmpfs none {shlex.quote(str(each))}" for each in (BUILD, ROOT))
+    return ["unshare", "--mount", "sh", "-ec", f'{mounts}; exec "$@"', "-"]
+
+
+def needed_by(file):
+    dynamic = run("readelf", "--dynamic", file).stdout
+    assert "RPATH" not in dynamic and "RUNPATH" not in dynamic
+    return {name for name in re.findall(r"NEEDED.*\[(.*)\]", dynamic) if not name.startswith("ld-linux")}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("packages")
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", folder / "made", timeout=3 * TIMEOUT)
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="module")
+def tarball(folder):
+    (folder / "moved here").mkdir()
+    run("tar", "-xf", *folder.glob("made/*.tar.gz"), "-C", folder / "moved here", "--strip-components=1")
+    return folder / "moved here"
+
+
+@pytest.fixture(scope="module")
+def deb(folder):
+    run("dpkg-deb", "--extract", *folder.glob("made/*.deb"), folder / "deb")
+    return folder / "deb/usr"
+
+
+@pytest.fixture(scope="module")
+def deadlock():
+    with Program.python(DEBIAN, "demo/deadlock.py") as program:
+        yield program.wait_until_asleep()
+
+
+@pytest.mark.parametrize("package", ["tarball", "deb"])
+@pytest.mark.parametrize("way", ["shell", "gdb", "lldb"])
+def test_a_package_finds_a_deadlock(request, package, way, deadlock):
+    arguments = {
+        "shell": ["--json", deadlock.pid],
+        "gdb": ["gdb", deadlock.pid, "--", "-nx", "-batch", "-ex", "unknot --json"],
+        "lldb": ["lldb", deadlock.pid, "--", "-x", "--batch", "-o", "unknot --json"],
+    }
+    deadlock.wait_until_asleep()
+    result = run(*hiding_the_checkout(), request.getfixturevalue(package) / "bin/unknot", *arguments[way])
+    (report,) = reports_in(result.stdout)
+    assert (report["findings"][0]["kind"], report["findings"][0]["certainty"]) == ("deadlock", "proven")
+
+
+def test_the_programs_need_only_glibc_and_the_plugins_only_the_runtime_too(tarball):
+    for program in ("unknot", "unknot-layout"):
+        assert needed_by(tarball / "bin" / program) <= GLIBC
+    for debugger in ("gdb", "lldb"):
+        library = tarball / f"lib/unknot/libunknot_{debugger}.so"
+        assert needed_by(library) <= GLIBC | {"libstdc++.so.6", "libgcc_s.so.1"}
+
+
+def test_a_build_on_debian_12_runs_on_glibc_2_35(tarball):
+    if os.confstr("CS_GNU_LIBC_VERSION") != "glibc 2.36":
+        pytest.skip("another glibc has other versions")
+    versions = re.findall(r"GLIBC_2\.(\d+)", run("readelf", "--version-info", tarball / "bin/unknot").stdout)
+    assert max(map(int, versions)) <= 35
+
+
+def test_the_program_alone_works_and_has_the_notices(tarball, deadlock, tmp_path):
+    program = shutil.copy(tarball / "bin/unknot", tmp_path)
+    assert "Deadlock (proven)" in run(*hiding_the_checkout(), program, deadlock.pid).stdout
+    notices = run(program, "notices").stdout
+    assert notices == (tarball / "share/doc/unknot/NOTICES").read_text()
+    for library in ("elfutils", "libiberty", "dwarfutils", "fmtlib", "zlib", "xz-utils", "cli11", "tomlplusplus"):
+        assert f"\n==== {library}=" in notices
+    for licence in ("LGPL-3", "GPL-3", "LGPL-2.1"):
+        assert Path("/usr/share/common-licenses", licence).read_text() in notices
+    assert (ROOT / "LICENSE").read_text() in notices and "not included" not in notices.split("\n==== ")[1]
+
+
+def test_the_deb_depends_on_the_runtime_and_only_suggests_debuggers(folder, deb):
+    def field(name):
+        text = run("dpkg-deb", "--field", *folder.glob("made/*.deb"), name).stdout
+        return {each.split()[0] for each in re.split("[,|]", text)}
+
+    assert field("Depends") == {"libc6", "libgcc-s1", "libstdc++6"}
+    assert {"gdb", "lldb"} <= field("Suggests")
+    assert "elfutils" in (deb / "share/doc/unknot/copyright").read_text()
+    for file in ("man/man1/unknot.1.gz", "bash-completion/completions/unknot", "zsh/vendor-completions/_unknot"):
+        assert (deb / "share" / file).stat().st_size > 0
+
+
+def test_the_example_builds_against_the_installed_library(tarball, tmp_path):
+    source = tarball / "share/doc/unknot/examples/verdict"
+    hidden = hiding_the_checkout()
+    run(*hidden, "cmake", "-S", source, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={tarball}")
+    run(*hidden, "cmake", "--build", tmp_path)
+    said = run(tmp_path / "verdict", input=(ROOT / "tests/compatibility/0.1/deadlock.json").read_text()).stdout
+    assert said == "2 threads wait for each other\n  MainThread\n  checkpoint\n"
+
+
+def test_the_installed_headers_include_only_what_find_package_provides(tarball):
+    headers = list((tarball / "include/unknot").rglob("*.h"))
+    included = {name for each in headers for name in re.findall(r'#include [<"](.*/.*)[">]', each.read_text())}
+    assert {name for name in included if not (tarball / "include/unknot" / name).exists()} == {"tl/expected.hpp"}
+
+
+def test_without_its_headers_the_lldb_plugin_is_left_out_and_that_is_said(tarball, deadlock, tmp_path):
+    headers = ";".join(map(str, [*Path("/usr/lib").glob("llvm-*/include")]))
+    options = ["-G", "Ninja", "-DBUILD_TESTING=OFF", f"-DCMAKE_IGNORE_PATH={headers}"]
+    assert "The lldb plugin is left out" in run("cmake", "-S", ROOT, "-B", tmp_path, *options).stderr
+    targets = run("ninja", "-C", tmp_path, "-t", "targets", "all").stdout
+    assert "libunknot_gdb.so" in targets and "unknot_lldb" not in targets
+
+    # The program is the same in such a build.
+    (tmp_path / "bin").mkdir(exist_ok=True)
+    (tmp_path / "bin/lldb").symlink_to(debuggers()[1].path)
+    program = shutil.copy(tarball / "bin/unknot", tmp_path / "bin")
+    env = environment(HOME=str(tmp_path), PATH=str(tmp_path / "bin"))
+    for arguments, status in (["lldb", deadlock.pid], 1), (["setup"], 0), (["doctor"], 0):
+        result = run(program, *arguments, check=False, env=env)
+        assert result.returncode == status
+        assert "this build has no plugin for lldb" in result.stdout + result.stderr
