@@ -5,12 +5,19 @@ endif()
 set(share ${CPACK_TEMPORARY_DIRECTORY}${CPACK_PACKAGING_INSTALL_PREFIX}/share)
 set(doc ${share}/doc/unknot)
 
-file(RENAME ${doc}/NOTICES ${doc}/copyright)
-file(REMOVE ${doc}/LICENSE)
+# Debian has the common licences, with which the notices end.
+file(READ ${doc}/NOTICES notices)
+string(FIND "${notices}" "\n==== /usr/share/common-licenses/" end)
+string(SUBSTRING "${notices}" 0 ${end} notices)
+file(WRITE ${doc}/copyright "${notices}")
+file(REMOVE ${doc}/NOTICES ${doc}/LICENSE)
 string(TIMESTAMP date "%a, %d %b %Y %H:%M:%S +0000" UTC)
 file(WRITE ${doc}/changelog "unknot (${CPACK_PACKAGE_VERSION}) unstable; urgency=medium\n\n"
   "  * Release ${CPACK_PACKAGE_VERSION}.\n\n -- ${CPACK_PACKAGE_CONTACT}  ${date}\n")
-file(CHMOD ${doc}/changelog PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ WORLD_READ)
+file(MAKE_DIRECTORY ${share}/lintian/overrides)
+file(COPY_FILE ${CMAKE_CURRENT_LIST_DIR}/lintian-overrides ${share}/lintian/overrides/unknot)
+file(CHMOD ${doc}/changelog ${doc}/copyright ${share}/lintian/overrides/unknot
+  PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ WORLD_READ)
 file(GLOB pages ${share}/man/man1/*.1)
 execute_process(COMMAND gzip -9n ${doc}/changelog ${pages} COMMAND_ERROR_IS_FATAL ANY)
 if(EXISTS ${share}/zsh/site-functions)
