@@ -1,6 +1,7 @@
 unknot_sources(sources)
 add_executable(unknot ${sources})
 target_link_libraries(unknot PRIVATE unknot_unwind)
+unknot_link_modules(unknot zlib liblzma libzstd liblz4)
 unknot_link_runtime(unknot)
 cmake_path(RELATIVE_PATH UNKNOT_SHARE_DIR BASE_DIRECTORY ${UNKNOT_BIN_DIR} OUTPUT_VARIABLE share_from_bin)
 target_compile_definitions(unknot PRIVATE UNKNOT_SHARE_FROM_BIN="${share_from_bin}")

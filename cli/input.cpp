@@ -6,44 +6,25 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
-#include <vector>
 
+#include "cli/codecs.h"
+#include "cli/temporary_copy.h"
 #include "core/base/limits.h"
 #include "system/proc_files.h"
-#include "system/temporary_file.h"
+#include "unwind/core_file/core_contents.h"
+
+namespace unknot::limits {
+inline constexpr size_t compression_layers = 3;  // TO-LIMITS: times that one file is compressed
+}
 
 namespace unknot {
 namespace {
 
 constexpr size_t chunk_size = 256 * limits::KiB;
 
-struct Packer {
-  std::string_view magic;
-  std::string_view program;
-};
-constexpr std::array<Packer, 4> packers{
-    {{"\x28\xb5\x2f\xfd", "zstd"}, {"\x1f\x8b", "gzip"}, {"\xfd\x37zXZ", "xz"}, {"\x04\x22\x4d\x18", "lz4"}}};
-
 tl::unexpected<Error> system_failure(std::string_view action, std::string_view name) {
   return fail(fmt::format("cannot {} {}: {}", action, name, std::strerror(errno)));
-}
-
-Result<Descriptor> copy_of_stream(int stream, std::string_view name) {
-  Descriptor copy = temporary_file();
-  std::vector<char> chunk(chunk_size);
-  for (size_t total = 0; total <= limits::piped_bytes;) {
-    const ssize_t count = read(stream, chunk.data(), chunk.size());
-    if (count == 0) return copy;
-    if (count < 0) return system_failure("read", name);
-    errno = ENOSPC;  // What a short write means.
-    if (write(copy.number(), chunk.data(), count) != count)
-      return system_failure("keep a temporary copy of", name);
-    total += count;
-  }
-  return fail(fmt::format("{} is over the limit of {} GiB", name, limits::piped_bytes / limits::GiB),
-              "Give it as a file.");
 }
 
 Result<Descriptor> open_file(const std::string& path) {
@@ -59,15 +40,7 @@ Result<Descriptor> open_file(const std::string& path) {
   }
   Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return system_failure("open", path);
-  return S_ISREG(status.st_mode) ? std::move(file) : copy_of_stream(file.number(), path);
-}
-
-Result<Descriptor> open_standard_input(std::string_view name) {
-  struct stat status{};
-  if (fstat(STDIN_FILENO, &status) == 0 && S_ISREG(status.st_mode) && lseek(STDIN_FILENO, 0, SEEK_CUR) == 0) {
-    return Descriptor(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
-  }
-  return copy_of_stream(STDIN_FILENO, name);
+  return file;
 }
 
 std::string read_part(const Descriptor& file, uint64_t offset, size_t count) {
@@ -93,18 +66,33 @@ bool names_our_format(const Descriptor& file) {
 Result<Input::Kind> kind_of(const Descriptor& file, std::string_view name) {
   const std::string head = read_part(file, 0, 32);
   if (head.empty()) return fail(fmt::format("{} is empty", name));
-  if (head.starts_with("\177ELF")) return Input::Kind::core;
+  if (head.starts_with("\177ELF") || head.starts_with(minidump_magic)) return Input::Kind::core;
   if (head.starts_with(R"({"format": "unknot/1")")) return Input::Kind::saved_report;
   if (head.starts_with("\xcf\xfa\xed\xfe")) {
     return fail(fmt::format("{} is a macOS file", name), "Open it in lldb, with unknot's plugin.");
   }
-  for (const auto& [magic, program] : packers) {
-    if (head.starts_with(magic)) {
-      return fail(fmt::format("{} is compressed", name),
-                  fmt::format("Unpack it on the way: {} -dc FILE | unknot -", program));
-    }
-  }
   return names_our_format(file) ? Input::Kind::saved_report : Input::Kind::text;
+}
+
+bool can_be_read_in_place(const Descriptor& file) {
+  struct stat status{};
+  return fstat(file.number(), &status) == 0 && S_ISREG(status.st_mode) &&
+         lseek(file.number(), 0, SEEK_CUR) == 0 && codec_for(read_part(file, 0, 8)) == nullptr;
+}
+
+// A core that systemd-coredump has compressed is often compressed again for a bug report.
+Result<void> make_plain(Input& input) {
+  for (size_t layer = 0; !can_be_read_in_place(input.file); ++layer) {
+    if (layer == limits::compression_layers)
+      return fail(fmt::format("{} is compressed more than {} times", input.name, limits::compression_layers));
+    auto copy = temporary_copy(input.file.number(), input.name);
+    if (!copy) return tl::unexpected(copy.error());
+    if (copy->file.size() == 0 && !copy->warning.empty()) return fail(copy->warning);
+    input.file = std::move(copy->file);
+    input.is_copy = true;
+    if (input.warning.empty()) input.warning = std::move(copy->warning);
+  }
+  return {};
 }
 
 }  // namespace
@@ -115,11 +103,13 @@ Result<Input> open_input(const std::string& word) {
     if (!only_a_file) return Input{.name = "process " + word, .process = *id};
   }
   const std::string name = word == "-" ? "standard input" : word;
-  auto file = word == "-" ? open_standard_input(name) : open_file(word);
+  auto file = word == "-" ? Descriptor(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)) : open_file(word);
   if (!file) return tl::unexpected(file.error());
-  return kind_of(*file, name).map([&](Input::Kind kind) {
-    return Input{.kind = kind, .name = name, .file = *std::move(file)};
-  });
+  Input input{.name = name, .file = *std::move(file)};
+  const auto kind = make_plain(input).and_then([&] { return kind_of(input.file, name); });
+  if (!kind) return tl::unexpected(kind.error());
+  input.kind = *kind;
+  return input;
 }
 
 }  // namespace unknot

@@ -15,7 +15,9 @@ struct Input {
   Kind kind = Kind::process;
   std::string name;  // For messages.
   ProcessId process = 0;
-  Descriptor file;  // A regular one: what comes through a pipe is copied first.
+  Descriptor file;  // A plain one: what is compressed or comes through a pipe is copied first.
+  bool is_copy = false;
+  std::string warning;  // If it could not be unpacked whole.
 };
 
 // `word` is a process id, a path, or "-".

@@ -1,16 +1,20 @@
 #include "cli/launchers.h"
 
-#include <fmt/core.h>
+#include <fcntl.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <filesystem>
+#include <iomanip>
 #include <memory>
+#include <sstream>
 
-#include "cli/input.h"
+#include "cli/core_input.h"
 #include "cli/setup/plugins.h"
+#include "core/target/processor/processor.h"
 #include "system/access.h"
-#include "unwind/core_file/core_target.h"
 
 namespace unknot {
 namespace {
@@ -22,10 +26,29 @@ struct Session {
   std::optional<ProcessId> process;
   std::string core;
   std::string executable;  // Empty if it is not on this machine.
+  std::string sysroot;
+  // Where the libraries are, if some are not where the core says. Those of the moved ones come first.
+  Words library_folders;
+  bool is_minidump = false;
+  bool is_foreign = false;  // Of another processor.
+  Descriptor unpacked_core;
 };
+
+std::string in_quotes(const std::string& word) {
+  std::ostringstream text;
+  text << std::quoted(word);
+  return text.str();
+}
 
 Words gdb_arguments(const Session& session) {
   Words words{"-q", "-ix", session.plugin};
+  if (!session.library_folders.empty()) {
+    // Without a sysroot, gdb would take a library at its old path first, whichever build that is.
+    const std::string root = session.sysroot.empty() ? "/dev/null" : session.sysroot;
+    words.insert(words.end(),
+                 {"-iex", "set sysroot " + root, "-iex",
+                  fmt::format("set solib-search-path {}", fmt::join(session.library_folders, ":"))});
+  }
   if (session.process) words.push_back(fmt::format("--pid={}", *session.process));
   if (!session.executable.empty()) words.push_back("--se=" + session.executable);
   if (!session.core.empty()) words.push_back("--core=" + session.core);
@@ -34,6 +57,10 @@ Words gdb_arguments(const Session& session) {
 
 Words lldb_arguments(const Session& session) {
   Words words{"-O", loading_command("lldb", session.plugin)};
+  if (!session.sysroot.empty())
+    words.insert(words.end(), {"-O", "platform select remote-linux --sysroot " + in_quotes(session.sysroot)});
+  for (const std::string& folder : session.library_folders)
+    words.insert(words.end(), {"-O", "settings append target.exec-search-paths " + in_quotes(folder)});
   if (session.process) words.insert(words.end(), {"--attach-pid", std::to_string(*session.process)});
   if (!session.executable.empty()) words.insert(words.end(), {"--file", session.executable});
   if (!session.core.empty()) words.insert(words.end(), {"--core", session.core});
@@ -50,10 +77,50 @@ struct Request {
   std::string target;
   Words passed_on;
   std::string program;
+  FileSearch files;
 };
 
-Result<void> add_target(Session& session, const std::string& target) {
-  auto input = open_input(target);
+void add_files(Session& session, const LocatedFiles& located) {
+  const auto add_folder = [&](const LocatedFile& file) {
+    const std::string folder = std::filesystem::absolute(file.our_path).parent_path();
+    // The debuggers' commands end at a line break, and lldb runs what is in backticks.
+    if (folder.find_first_of("\n`") == std::string::npos &&
+        std::ranges::count(session.library_folders, folder) == 0)
+      session.library_folders.push_back(folder);
+  };
+  for (const LocatedFile& file : located.files) {
+    if (file.is_program) session.executable = std::filesystem::absolute(file.our_path);
+    if (!file.is_program && file.our_path != file.path) add_folder(file);
+  }
+  if (session.library_folders.empty() && session.sysroot.empty()) return;
+  std::ranges::for_each(located.files, add_folder);
+}
+
+Result<void> add_core(Session& session, Input input, const Request& request, Console& console) {
+  const auto search = checked(request.files);
+  if (!search) return tl::unexpected(search.error());
+  session.sysroot = search->sysroot;
+  session.core = std::filesystem::absolute(request.target);
+  if (input.is_copy) {
+    // The debugger takes over this process and its open files, so the copy goes when that ends.
+    session.unpacked_core = Descriptor(fcntl(input.file.number(), F_DUPFD, STDERR_FILENO + 1));
+    session.core = fmt::format("/proc/{}/fd/{}", getpid(), session.unpacked_core.number());
+  }
+  if (!input.warning.empty()) print_warning(console, input.warning);
+  return locate_files(std::move(input.file), input.name, *search).map([&](const LocatedFiles& located) {
+    for (const std::string& warning : located.warnings) print_warning(console, warning);
+    session.is_minidump = located.is_minidump;
+    session.is_foreign = located.architecture != own_processor().architecture;
+    add_files(session, located);
+  });
+}
+
+Result<void> add_target(Session& session, const Request& request, Console& console) {
+  if (request.target == "-") {
+    return fail("a debugger needs a process or a core file, and standard input is neither",
+                "Save the core to a file.");
+  }
+  auto input = open_input(request.target);
   if (!input) return tl::unexpected(input.error());
   if (input->kind == Input::Kind::process) {
     const ProcFiles files;
@@ -61,16 +128,11 @@ Result<void> add_target(Session& session, const std::string& target) {
     session.process = input->process;
     return {};
   }
-  if (input->kind != Input::Kind::core || !std::filesystem::is_regular_file(target)) {
+  if (input->kind != Input::Kind::core) {
     return fail(fmt::format("a debugger needs a process or a core file, and {} is neither", input->name),
                 "Plain `unknot` reads text and saved reports.");
   }
-  ModuleCache modules;
-  const auto core = open_core(std::move(input->file), target, modules);
-  if (!core) return tl::unexpected(core.error());
-  session.core = std::filesystem::absolute(target);
-  if (const std::string path = (*core)->info().executable; open_regular_file(path)) session.executable = path;
-  return {};
+  return add_core(session, *std::move(input), request, console);
 }
 
 // Returns only if the program cannot be started.
@@ -81,12 +143,20 @@ void replace_us_with(std::string program, Words words) {
   execvp(program.c_str(), pointers.data());
 }
 
-Result<ExitStatus> launch(const Launcher& launcher, const Request& request) {
+Result<ExitStatus> launch(const Launcher& launcher, const Request& request, Console& console) {
   if (request.target.empty()) return fail_usage("no TARGET given", "Give a process id or a core.");
   const auto plugin = find_plugin(launcher.name);
   if (!plugin) return tl::unexpected(plugin.error());
   Session session{.plugin = *plugin};
-  if (const auto added = add_target(session, request.target); !added) return tl::unexpected(added.error());
+  if (const auto added = add_target(session, request, console); !added) return tl::unexpected(added.error());
+  if (session.is_minidump && launcher.name == "gdb") {
+    return fail(fmt::format("{} is a minidump, which gdb cannot read", request.target), "Use `unknot lldb`.");
+  }
+  if (session.is_foreign && launcher.name == "gdb" && request.program.empty()) {
+    return fail(fmt::format("{} is a core of another processor, which plain gdb cannot read", request.target),
+                "Use `unknot lldb`, or name a gdb for that processor with --debugger.");
+  }
+  console.err.flush();
   Words words = launcher.arguments(session);
   words.insert(words.end(), request.passed_on.begin(), request.passed_on.end());
 
@@ -99,12 +169,13 @@ Result<ExitStatus> launch(const Launcher& launcher, const Request& request) {
 
 Command command_for(const Launcher& launcher) {
   const auto request = std::make_shared<Request>();
-  return {launcher.name,
-          launcher.help,
-          {{"TARGET", "", "A process id or a core", &request->target},
-           {"ARGUMENT", "", "After --, passed on to the debugger", &request->passed_on},
-           {"--debugger", "PATH", "Start this program instead of the one on the PATH", &request->program}},
-          [launcher, request](Console&) { return launch(launcher, *request); }};
+  std::vector<Option> options{
+      {"TARGET", "", "A process id or a core", &request->target},
+      {"ARGUMENT", "", "After --, passed on to the debugger", &request->passed_on},
+      {"--debugger", "PATH", "Start this program instead of the one on the PATH", &request->program}};
+  std::ranges::copy(file_search_options(request->files), std::back_inserter(options));
+  return {launcher.name, launcher.help, std::move(options),
+          [launcher, request](Console& console) { return launch(launcher, *request, console); }};
 }
 
 }  // namespace

@@ -5,12 +5,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "cli/folders.h"
-#include "system/detached_system.h"
 #include "system/proc_system.h"
-#include "unwind/core_file/core_target.h"
 #include "unwind/debug_info/debuginfod.h"
 #include "unwind/live/live_target.h"
 
@@ -45,6 +42,7 @@ std::vector<Option> ShellSource::options(Page page) {
       {"--debug-dir", "DIR", "Look here for separate debug info too; may be repeated", &search_.folders},
       {"--debuginfod", "", "Download missing debug info from DEBUGINFOD_URLS", &search_.debuginfod},
   };
+  std::ranges::copy(file_search_options(files_), std::back_inserter(options));
   if (!takes_samples(page)) return options;
   options.push_back({"--samples", "N", "Look at a live process N times (5, unless one proves a fault)",
                      &sampling_.samples});
@@ -72,14 +70,7 @@ Result<Snapshot> ShellSource::read_live(ProcessId process, CaptureOptions option
 
 Result<Snapshot> ShellSource::read(Input input, const CaptureOptions& options, ModuleCache& modules) const {
   if (input.kind == Input::Kind::process) return read_live(input.process, options, modules);
-  if (input.kind == Input::Kind::core) {
-    // Not `input.file`, which may be a copy of our own.
-    const Descriptor as_given = open_regular_file(input.name == "standard input" ? "/dev/stdin" : input.name);
-    return open_core(std::move(input.file), input.name, modules).and_then([&](const auto& target) {
-      DetachedSystem system(as_given, target->info().user);
-      return capture(*target, system, options);
-    });
-  }
+  if (input.kind == Input::Kind::core) return read_core(std::move(input), files_, options, modules);
   return written_.read(input);
 }
 
@@ -89,10 +80,11 @@ Result<SampledTarget> ShellSource::first_look(const std::string& target, const C
   if (!input) return tl::unexpected(input.error());
   const Input::Kind kind = input->kind;
   const ProcessId id = input->process;
+  const std::string damage = input->warning;
   auto first = read(*std::move(input), options, modules);
+  if (!first && !damage.empty()) first.error().remedy = "Note that " + damage;
   if (!first) return tl::unexpected(first.error());
-  if (kind == Input::Kind::core && target != "-" && std::filesystem::is_regular_file(target))
-    first->processes.front().debugger_target = target;
+  if (!damage.empty()) first->warnings.insert(first->warnings.begin(), damage);
   if (kind != Input::Kind::process) return SampledTarget{*std::move(first)};
   const auto look_again = [=, this, &modules] {
     return read({.process = id}, options, modules).map(with_debugger_targets);
@@ -110,6 +102,9 @@ Result<Snapshot> ShellSource::snapshot(const View& view, CaptureOptions options,
   if (const auto ready = search_.debuginfod ? check_debuginfod() : Result<void>(); !ready)
     return tl::unexpected(ready.error());
   if (const auto valid = check_plan(sampling_); !valid) return tl::unexpected(valid.error());
+  const auto files = checked(files_);
+  if (!files) return tl::unexpected(files.error());
+  files_ = *files;
   allow_many_open_files();
   ModuleCache modules(search_);
   if (!takes_samples(view.page)) sampling_.samples = 1;

@@ -1,7 +1,7 @@
 // Snapshots of the TARGETs on the command line.
 #pragma once
 
-#include "cli/input.h"
+#include "cli/core_input.h"
 #include "cli/written_reader.h"
 #include "core/commands/report_commands.h"
 #include "core/commands/sampling.h"
@@ -23,6 +23,7 @@ class ShellSource final : public SnapshotSource {
   std::vector<std::string> targets_;
   bool no_stop_ = false;
   DebugSearch search_;
+  FileSearch files_;
   SamplingPlan sampling_;
   mutable WrittenReader written_;
 };

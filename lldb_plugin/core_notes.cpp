@@ -12,11 +12,11 @@ namespace unknot {
 namespace {
 
 constexpr std::string_view elf64_little_endian = "\177ELF\2\1";
-constexpr uint16_t machine_x86_64 = 62;
 constexpr uint32_t segment_of_notes = 4;
 
 constexpr uint32_t note_thread_status = 1;
 constexpr uint32_t note_process_info = 3;
+constexpr uint32_t note_thread_register = 0x401;  // NT_ARM_TLS
 constexpr uint32_t note_signal_info = 0x53494749;
 
 // Zero if `bytes` is too short.
@@ -51,18 +51,21 @@ std::string command_in(std::string_view process_info) {
 
 // A thread's notes follow its status.
 void add_notes(CoreNotes& notes, std::string_view segment) {
-  constexpr size_t pr_pid = 32, orig_rax = 232, fs_base = 280, thread_status_size = 336;
+  constexpr size_t pr_pid = 32, pr_reg = 112;
   constexpr size_t si_code = 8, si_addr = 16, si_pid = 16;
+  const size_t register_bytes = notes.processor->general_words * sizeof(uint64_t);
   CoreNotes::Thread* thread = nullptr;
   while (!segment.empty()) {
     const std::string_view header = take_padded(segment, 12);
     const std::string_view owner = take_padded(segment, field<uint32_t>(header, 0));
     const std::string_view note = take_padded(segment, field<uint32_t>(header, 4));
-    if (!owner.starts_with("CORE") || note.size() != field<uint32_t>(header, 4)) continue;
     const auto type = field<uint32_t>(header, 8);
-    if (type == note_thread_status && note.size() == thread_status_size) {
+    if (owner.starts_with("LINUX") && type == note_thread_register && thread != nullptr)
+      thread->registers.thread_register = field<uint64_t>(note, 0);
+    if (!owner.starts_with("CORE") || note.size() != field<uint32_t>(header, 4)) continue;
+    if (type == note_thread_status && note.size() >= pr_reg + register_bytes) {
       thread = &notes.threads[field<int32_t>(note, pr_pid)];
-      *thread = {field<uint64_t>(note, orig_rax), field<uint64_t>(note, fs_base)};
+      std::memcpy(thread->registers.general.data(), &note[pr_reg], register_bytes);
     } else if (type == note_signal_info && thread != nullptr) {
       thread->signal = {field<int32_t>(note, si_code), field<Address>(note, si_addr),
                         field<int32_t>(note, si_pid)};
@@ -80,9 +83,9 @@ CoreNotes read_core_notes(const std::string& path) {
   CoreNotes notes;
   std::ifstream file(path, std::ios::binary);
   const std::string header = read_part(file, 0, header_size);
-  if (!header.starts_with(elf64_little_endian) || field<uint16_t>(header, e_machine) != machine_x86_64) {
-    return notes;
-  }
+  if (header.starts_with(elf64_little_endian))
+    notes.processor = processor_of_elf(field<uint16_t>(header, e_machine));
+  if (notes.processor == nullptr) return notes;
   const std::string table =
       read_part(file, field<uint64_t>(header, e_phoff), field<uint16_t>(header, e_phnum) * entry_size);
   for (size_t entry = 0; entry < table.size(); entry += entry_size) {

@@ -1,4 +1,4 @@
-// What a Linux x86-64 core records and lldb does not pass on: system calls and a signal's details.
+// What a Linux core records and lldb does not pass on: system calls and a signal's details.
 #pragma once
 
 #include <optional>
@@ -7,16 +7,17 @@
 #include <unordered_map>
 
 #include "core/target/debugger_facts.h"
+#include "core/target/processor/processor.h"
 
 namespace unknot {
 
 struct CoreNotes {
   struct Thread {
-    uint64_t orig_rax = 0;
-    uint64_t fs_base = 0;
+    RegisterSet registers;
     std::optional<SignalDetails> signal;
   };
 
+  const Processor* processor = nullptr;
   std::string command;
   std::unordered_map<ThreadId, Thread> threads;
 };

@@ -170,10 +170,10 @@ std::optional<FrameRule> find_frame_rule(Memory& memory, Address table, Address 
   return rule_in(memory, relative(table, found->record), relative(table, found->function), code);
 }
 
-std::optional<FrameRegisters> FrameRule::caller(const FrameRegisters& registers, Memory& memory) const {
+std::optional<RegisterValues> FrameRule::caller(const RegisterValues& registers, Memory& memory) const {
   if (!cfa_register || *cfa_register >= registers.size() || !registers[*cfa_register]) return std::nullopt;
   const Address cfa(*registers[*cfa_register] + cfa_offset);
-  FrameRegisters outer;
+  RegisterValues outer;
   for (size_t number = 0; number < places.size(); ++number) {
     const Place& place = places[number];
     if (place.kind == Kind::unchanged && number != pc_register) outer[number] = registers[number];
@@ -185,12 +185,12 @@ std::optional<FrameRegisters> FrameRule::caller(const FrameRegisters& registers,
   return outer;
 }
 
-std::optional<FrameRegisters> interrupted_registers(Memory& memory, Address sp) {
+std::optional<RegisterValues> interrupted_registers(Memory& memory, Address sp) {
   constexpr uint64_t registers_in_context = 40;
   constexpr std::array<size_t, 17> numbers{8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16};
   const auto saved = memory.read<std::array<uint64_t, numbers.size()>>(sp + registers_in_context);
   if (!saved) return std::nullopt;
-  FrameRegisters registers;
+  RegisterValues registers;
   for (size_t index = 0; index < numbers.size(); ++index) registers[numbers[index]] = (*saved)[index];
   return registers;
 }

@@ -14,7 +14,7 @@ inline constexpr std::array<std::string_view, 17> dwarf_register_names{
     "r9",  "r10", "r11", "r12", "r13", "r14", "r15", "rip"};
 inline constexpr size_t sp_register = 7;
 inline constexpr size_t pc_register = 16;
-using FrameRegisters = std::array<std::optional<uint64_t>, dwarf_register_names.size()>;
+using RegisterValues = std::array<std::optional<uint64_t>, dwarf_register_names.size()>;
 
 struct FrameRule {
   struct Place {
@@ -28,13 +28,13 @@ struct FrameRule {
 
   bool is_root() const { return places[pc_register].kind == Place::Kind::undefined; }
   // With a pc, and an sp further out, or nothing.
-  std::optional<FrameRegisters> caller(const FrameRegisters& registers, Memory& memory) const;
+  std::optional<RegisterValues> caller(const RegisterValues& registers, Memory& memory) const;
 };
 
 // `table` is the module's .eh_frame_hdr.
 std::optional<FrameRule> find_frame_rule(Memory& memory, Address table, Address code);
 
 // The registers that Linux saved, given the sp of the signal trampoline's frame.
-std::optional<FrameRegisters> interrupted_registers(Memory& memory, Address sp);
+std::optional<RegisterValues> interrupted_registers(Memory& memory, Address sp);
 
 }  // namespace unknot

@@ -41,6 +41,12 @@ Signal mach_exception(lldb::SBThread& thread) {
 
 }  // namespace
 
+Architecture architecture_of(lldb::SBTarget& target) {
+  const std::string_view triple = text_of(target.GetTriple()).view();
+  return triple.starts_with("aarch64") || triple.starts_with("arm64") ? Architecture::aarch64
+                                                                      : Architecture::x86_64;
+}
+
 // Older releases lack SBProcess::GetCoreFile, and would refuse to load a library that names it.
 std::string core_path(lldb::SBProcess& process) {
   using GetCoreFile = lldb::SBFileSpec (*)(lldb::SBProcess*);
@@ -84,6 +90,7 @@ TargetInfo LldbTarget::info() {
   TargetInfo info{.is_core = is_core(process_),
                   .executable = path_of(target_.GetExecutable()),
                   .command = core_notes_.command};
+  info.architecture = architecture_of(target_);
   if (const auto pid = process_.GetProcessID(); pid != LLDB_INVALID_PROCESS_ID) info.pid = pid;
   for (uint32_t index = 0, count = process_.GetNumThreads(); index < count && !info.signal; ++index) {
     lldb::SBThread thread = process_.GetThreadAtIndex(index);
@@ -108,12 +115,19 @@ std::optional<Registers> LldbTarget::registers_of(lldb::SBThread& thread) {
                      .thread_pointer = thread_pointer,
                      .system_call = waits ? kernel->system_call : std::nullopt};
   }
-  const auto* notes = notes_of(tid_of(thread));
-  return thread_registers(pc, sp, [&](std::string_view name) {
-    if (notes != nullptr && name == "orig_rax") return std::optional(notes->orig_rax);
-    if (notes != nullptr && name == "fs_base") return std::optional(notes->fs_base);
-    return register_value(frame, name);
-  });
+  if (const auto* notes = notes_of(tid_of(thread)))
+    return core_notes_.processor->thread_registers(notes->registers, *this).by_meaning;
+  Registers registers =
+      thread_registers(pc, sp, [&](std::string_view name) { return register_value(frame, name); });
+  if (is_core(process_)) {
+    // A minidump does not say which system call a thread is in.
+    FrameRegisters all(processor_of(architecture_of(target_)));
+    const auto names = all.processor().register_names;
+    for (size_t number = 0; number < names.size(); ++number)
+      all.set(number, register_value(frame, names[number]));
+    registers.system_call = all.processor().evident_system_call(all, *this);
+  }
+  return registers;
 }
 
 Result<void> LldbTarget::while_stopped(const std::function<void(const std::vector<NativeThread>&)>& copy) {

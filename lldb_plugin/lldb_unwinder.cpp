@@ -30,8 +30,8 @@ size_t dwarf_number(std::string_view name) {
 }
 
 // `frame` must be the first at its pc: lldb gives the host of inlined code the address where that starts.
-FrameRegisters registers_in(lldb::SBFrame& frame, std::span<const std::string_view> others) {
-  FrameRegisters registers;
+RegisterValues registers_in(lldb::SBFrame& frame, std::span<const std::string_view> others) {
+  RegisterValues registers;
   for (const auto name : others) registers[dwarf_number(name)] = register_value(frame, name);
   registers[pc_register] = frame.GetPC();
   registers[sp_register] = frame.GetSP();
@@ -52,7 +52,7 @@ struct LldbUnwinder::Walk {
   lldb::SBThread thread;
   lldb::SBFrame next;  // lldb's first frame that is not in `frames` yet. Invalid once we have parted ways.
   std::span<const std::string_view> tracked;  // Besides pc and sp.
-  FrameRegisters registers;
+  RegisterValues registers;
   bool was_running = true;
   std::vector<DebuggerFrame> frames;
   std::vector<std::vector<uint64_t>> saved_registers;
@@ -101,7 +101,7 @@ void LldbUnwinder::add_frames(Walk& walk, const Site& site) {
 
 bool LldbUnwinder::go_to_caller(Walk& walk, const Site& site) {
   const bool is_trampoline = site.frames.back().signal_trampoline;
-  std::optional<FrameRegisters> ours;
+  std::optional<RegisterValues> ours;
   if (site.rule) {
     ours = is_trampoline ? interrupted_registers(memory_, Address(*walk.registers[sp_register]))
                          : site.rule->caller(walk.registers, memory_);
@@ -113,7 +113,7 @@ bool LldbUnwinder::go_to_caller(Walk& walk, const Site& site) {
   std::vector<DebuggerFrame> tail_calls;
   for (; walk.next.IsArtificial(); walk.advance()) tail_calls.push_back(tail_call_in(walk.next, symbols_));
   if (walk.next.IsValid()) {
-    const FrameRegisters lldbs = registers_in(walk.next, {});
+    const RegisterValues lldbs = registers_in(walk.next, {});
     walk.registers = ours.value_or(lldbs);
     if (lldbs[pc_register] == walk.registers[pc_register] &&
         lldbs[sp_register] == walk.registers[sp_register]) {

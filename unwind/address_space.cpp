@@ -40,6 +40,7 @@ void AddressSpace::set_mappings(std::vector<Mapping> mappings, Address in_execut
         module->opened = known->second.opened;
     }
     ++module->mapping_count;
+    module->end = mapping.range.end;
     owners_[index] = module;
   }
 }

@@ -27,6 +27,7 @@ struct LoadedModule {
   Text path;      // Without the kernel's remark that it was deleted.
   bool deleted = false;
   size_t mapping_count = 0;
+  Address end;                    // Of its last mapping.
   std::optional<Module*> opened;  // Null if its file is not to be had.
 
   Address base() const { return first.range.begin; }
@@ -54,9 +55,10 @@ class AddressSpace {
   std::optional<Symbol> find_symbol(std::string_view name);
   std::optional<Symbol> symbol_at(Address address);
 
- private:
+  // The executable, then the libraries in the order in which they were loaded.
   std::vector<LoadedModule*> search_order();
 
+ private:
   Opener open_;
   Address in_executable_;
   std::vector<Mapping> mappings_;

@@ -78,6 +78,13 @@ std::vector<NativeFrame> UnwindingTarget::frames_at(Address instruction) {
   return frames;
 }
 
+std::vector<Address> UnwindingTarget::walked_instructions(ThreadId thread) {
+  if (walks_.empty()) walk_all_threads();
+  std::vector<Address> instructions;
+  for (const WalkedFrame& frame : walks_.at(thread).frames) instructions.push_back(frame.instruction());
+  return instructions;
+}
+
 Text UnwindingTarget::mapped_file(Address address) {
   const Mapping* mapping = space_.mapping_at(address);
   return mapping != nullptr && mapping->path.starts_with('/') ? Text(mapping->path) : Text();

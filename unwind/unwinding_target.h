@@ -33,6 +33,8 @@ class UnwindingTarget : public Target {
   void warn(std::string warning) { warnings_.push_back(std::move(warning)); }
   // Starts a sample, and forgets the one before.
   void set_registers(std::unordered_map<ThreadId, architecture::FrameRegisters> registers);
+  // One for each real frame of a thread that was given registers.
+  std::vector<Address> walked_instructions(ThreadId thread);
 
  private:
   struct Walk {

@@ -60,6 +60,8 @@ Thread describe_thread(const ProcessCopy& copy, const MergedThread& merged) {
     thread.number = native.number;
     thread.name = native.name;
     thread.kernel = kernel;
+  } else if (copy.threads.empty()) {
+    thread.tid = merged.states.front()->native_id;
   }
   // The main interpreter's name comes last, and wins.
   for (const python::ThreadState* state : merged.states) {

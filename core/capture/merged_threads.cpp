@@ -53,7 +53,10 @@ void unwind_and_merge(Target& target, const ProcessCopy& copy, MergedThread& mer
   merged.native =
       merged.thread != nullptr
           ? target.unwind(merged.thread->native.tid)
-          : NativeStack{{}, StackEnd::unavailable, Text("no thread runs these Python frames any more")};
+          : NativeStack{{},
+                        StackEnd::unavailable,
+                        Text(copy.threads.empty() ? "the list of threads is lost"
+                                                  : "no thread runs these Python frames any more")};
   merged.python = frames_of(merged.states);
   const auto words = [&](size_t index) {
     return frame_words(target, *copy.memory, merged.thread->native.tid, merged.native, index);

@@ -5,6 +5,7 @@
 #include <ostream>
 
 #include "core/commands/report_files.h"
+#include "core/report/missing_files.h"
 #include "core/report/render.h"
 #include "core/report/report.h"
 
@@ -37,6 +38,8 @@ Result<ExitStatus> report(SnapshotSource& source, Request& request, Console& con
   if (!snapshot) return tl::unexpected(snapshot.error());
   const Report analysed = analyse(*snapshot, *rules);
   auto shown = request.files.replace_text() ? Result<void>() : render(analysed, view, console.out);
+  if (shown && view.full && !view.json && !request.files.replace_text())
+    print_missing_files(*snapshot, console.out);
   console.out.flush();
   for (const std::string& warning : snapshot->warnings) print_warning(console, warning);
   if (shown) shown = request.files.save(analysed, view, console);

@@ -6,6 +6,7 @@
 
 #include "core/base/file.h"
 #include "core/python/dict.h"
+#include "core/python/runtime_search.h"
 #include "core/target/page_cache.h"
 #include "core/target/processor/processor.h"
 
@@ -69,6 +70,13 @@ class Finder {
     }
     // 3.11 and 3.12 get here if the page of Py_Version is not in a core.
     return probe({10, 9, 8, 7, 11, 12});
+  }
+
+  Result<Runtime> find(const UnnamedRuntime& found) {
+    if (found.state) return find(Symbol{.address = found.state}, found.module);
+    runtime_.module = found.module;
+    runtime_.first_interpreter = found.first_interpreter;
+    return probe({6});
   }
 
  private:
@@ -153,8 +161,13 @@ Result<std::optional<Runtime>> find_runtime(Target& target, const std::optional<
   const auto state = target.find_symbol("_PyRuntime");
   // Every version has this function. Unlike a variable, it is never copied into the executable.
   const auto function = target.find_symbol("PyEval_EvalFrameEx");
-  if (!state && !function) return std::nullopt;
-  auto runtime = Finder(target, custom).find(state, function ? function->module : state->module);
+  // A program may export none of its built-in interpreter, or the functions alone. 3.6 has no such state.
+  const bool is_named = state || (function && target.find_symbol("_PyThreadState_Current"));
+  const auto unnamed = is_named ? std::nullopt : search_for_runtime(target);
+  if (!state && !function && !unnamed) return std::nullopt;
+  Finder finder(target, custom);
+  auto runtime =
+      unnamed ? finder.find(*unnamed) : finder.find(state, function ? function->module : state->module);
   if (!runtime) return tl::unexpected(runtime.error());
   return std::optional(*runtime);
 }

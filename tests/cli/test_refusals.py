@@ -55,7 +55,7 @@ def test_no_permission(restriction, phrases):
         (bytes(range(256)) * 20, "not a core"),
         (Path("/bin/true").read_bytes(), "not a core"),
         (b"\x7fELF\x02\x01", "cut short"),
-        (gzip.compress(b"\x7fELF"), "gzip -dc"),
+        (gzip.compress(b"\x7fELF"), "cut short"),
         (b'{"format": "unknot/1", "processes": [{"pid"', "damaged"),
     ],
     ids=["empty", "prose", "noise", "program", "stub", "compressed", "cut report"],

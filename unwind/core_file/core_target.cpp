@@ -3,68 +3,51 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
-#include "core/base/file.h"
 #include "core/base/limits.h"
-#include "unwind/core_file/core_notes.h"
-#include "unwind/core_file/dumped_memory.h"
-#include "unwind/debug_info/debuginfod.h"
+#include "core/target/page_cache.h"
+#include "unwind/core_file/core_files.h"
+#include "unwind/core_file/core_gaps.h"
+#include "unwind/core_file/core_mappings.h"
 #include "unwind/elf/auxiliary_vector.h"
-#include "unwind/elf/loaded_image.h"
 #include "unwind/unwinding_target.h"
+
+namespace unknot::limits {
+// TO-LIMITS: a segment that may hold variables, in a core that names no modules
+inline constexpr size_t variable_segment_bytes = 4 * MiB;
+}  // namespace unknot::limits
 
 namespace unknot {
 namespace {
 
-constexpr std::string_view size_remedy =
-    "Check `ulimit -c`, the free space where it was written, and that it was copied whole.";
-
-// The notes name the files, and the segments add access rights and all the other memory.
-std::vector<Mapping> mappings_of(const CoreNotes& notes, const DumpedMemory& dumped) {
-  std::map<Address, Mapping> by_start;
-  for (const Mapping& file : notes.files) by_start.emplace(file.range.begin, file);
-  const Address vdso = auxiliary_value(notes.auxiliary_vector, AT_SYSINFO_EHDR);
-  for (const Elf64_Phdr& segment : dumped.segments()) {
-    const Address start(segment.p_vaddr);
-    Mapping& mapping =
-        by_start.try_emplace(start, Mapping{.range = {start, start + segment.p_memsz}}).first->second;
-    mapping.executable = (segment.p_flags & PF_X) != 0;
-    if (start == vdso) mapping.path = vdso_name;
-  }
-  std::vector<Mapping> mappings;
-  for (auto& [start, mapping] : by_start) {
-    if (mappings.empty() || mappings.back().range.end <= start) mappings.push_back(std::move(mapping));
-  }
-  return mappings;
-}
-
 class CoreTarget final : public UnwindingTarget {
  public:
-  CoreTarget(std::unique_ptr<ElfFile> core, CoreNotes notes, std::string path, ModuleCache& modules)
-      : core_(std::move(core)),
-        notes_(std::move(notes)),
-        path_(std::move(path)),
-        modules_(modules),
-        dumped_(*core_) {
-    space().set_mappings(mappings_of(notes_, dumped_), auxiliary_value(notes_.auxiliary_vector, AT_ENTRY));
+  CoreTarget(Descriptor file, CoreContents core, const std::string& path, ModuleCache& modules,
+             const FileSearch& search)
+      : file_(std::move(file)),
+        core_(std::move(core)),
+        dumped_(bytes_, std::move(core_.segments)),
+        files_(core_, dumped_, path, modules, search),
+        keeps_changes_(!core_.is_minidump && has_private_memory(core_, dumped_)) {
+    const Address entry = auxiliary_value(core_.auxiliary_vector, AT_ENTRY);
+    space().set_mappings(mappings_of(core_, dumped_),
+                         entry || core_.modules.empty() ? entry : core_.modules.front().range.begin);
     list_threads();
-    if (dumped_.full_size() > core_->size()) {
-      warn(fmt::format("{} is cut short, at {} of {} bytes: stacks may be incomplete. {}", path_,
-                       core_->size(), dumped_.full_size(), size_remedy));
-    } else if (!notes_.complete) {
-      warn(fmt::format("the notes of {} are damaged: threads or libraries may be missing", path_));
-    }
+    for (std::string& gap : describe_gaps(core_, dumped_, path, bytes_.size())) warn(std::move(gap));
   }
 
   size_t read_some(Address address, std::span<std::byte> buffer) override {
-    if (dumped_.was_dumped(address)) return dumped_.read_some(address, buffer);
+    if (const size_t count = dumped_.read_some(address, buffer)) return count;
     // Cores leave out what the process has not changed in a file's mapping.
     LoadedModule* loaded = space().module_at(address);
     Module* module = loaded != nullptr ? space().open(*loaded) : nullptr;
-    const auto offset =
-        module != nullptr ? module->file().offset_of(address.value() - loaded->bias()) : std::nullopt;
-    if (!offset) return 0;
+    if (module == nullptr || files_.is_missing(*loaded)) return 0;
+    const uint64_t own = address.value() - loaded->bias();
+    const Elf64_Phdr* segment = module->file().headers().loaded_segment_at(own);
+    const auto offset = module->file().offset_of(own);
+    if (segment == nullptr || !offset) return 0;
+    // The file has only the first values of variables.
+    if ((segment->p_flags & PF_W) != 0 && (!keeps_changes_ || dumped_.was_dumped(address))) return 0;
     return module->file().read_some(
         *offset, buffer.first(std::min(buffer.size(), space().mapping_at(address)->range.end - address)));
   }
@@ -72,12 +55,13 @@ class CoreTarget final : public UnwindingTarget {
   TargetInfo info() override {
     const LoadedModule* program = space().executable();
     return {.is_core = true,
-            .pid = notes_.pid,
+            .pid = core_.pid,
             .executable = program != nullptr ? program->path.str() : "",
-            .command = notes_.command,
-            .signal = notes_.signal,
-            .forked = notes_.forked,
-            .user = notes_.user};
+            .command = core_.command,
+            .signal = core_.signal,
+            .forked = core_.forked,
+            .architecture = core_.processor->architecture,
+            .user = core_.user};
   }
 
   Result<void> while_stopped(const std::function<void(const std::vector<NativeThread>&)>& copy) override {
@@ -85,94 +69,124 @@ class CoreTarget final : public UnwindingTarget {
     return {};
   }
 
+  // Any module whose file is missing has no symbols, and without a list of modules any memory may be one's.
+  std::vector<AddressRange> program_variables() override {
+    const auto modules = space().search_order();
+    if (modules.empty()) return small_writable_segments();
+    std::vector<AddressRange> ranges;
+    for (LoadedModule* module : modules) {
+      space().open(*module);
+      if (module != space().executable() && !files_.is_missing(*module)) continue;
+      // Zeroed variables follow the file's last mapping, in one that has no name.
+      const Mapping* next = space().mapping_at(module->end);
+      const Address end = next != nullptr && next->path.empty() ? next->range.end : module->end;
+      std::ranges::copy(dumped_.writable_ranges({module->base(), end}), std::back_inserter(ranges));
+    }
+    return ranges;
+  }
+
+  std::vector<MissingFile> missing_files() override {
+    for (LoadedModule* module : space().search_order()) space().open(*module);
+    return files_.missing(weights());
+  }
+
   std::vector<std::string> take_warnings() override {
-    // A core from another machine misses hundreds of libraries at once.
-    const auto problems = std::exchange(file_problems_, {});
-    const size_t shown = std::min(problems.size(), limits::missing_files_named);
-    for (const std::string& problem : std::span(problems).first(shown)) warn(problem);
-    if (problems.size() > shown)
-      warn(fmt::format("{} more libraries are missing or differ", problems.size() - shown));
+    if (!std::exchange(has_named_files_, true)) {
+      for (std::string& warning : files_.warnings(weights())) warn(std::move(warning));
+    }
     return UnwindingTarget::take_warnings();
+  }
+
+  LocatedFiles located_files() {
+    LocatedFiles located{
+        .is_minidump = core_.is_minidump, .architecture = core_.processor->architecture, .user = core_.user};
+    for (LoadedModule* module : space().search_order()) {
+      space().open(*module);
+      if (std::string ours = files_.our_path(*module); !ours.empty())
+        located.files.push_back({module->path.str(), std::move(ours), module == space().executable()});
+    }
+    located.warnings = take_warnings();
+    return located;
   }
 
  private:
   void list_threads() {
-    std::ranges::sort(notes_.threads, {}, [&](const CoreThread& thread) {
-      return std::pair(thread.tid != notes_.pid, thread.tid);
+    std::ranges::sort(core_.threads, {}, [&](const CoreThread& thread) {
+      return std::pair(thread.tid != core_.pid, thread.tid);
     });
-    std::unordered_map<ThreadId, architecture::FrameRegisters> to_unwind;
-    for (const CoreThread& thread : notes_.threads) {
-      const auto registers = own_processor().thread_registers(thread.registers, *this);
-      if (!to_unwind.emplace(thread.tid, registers.by_number).second) continue;
+    std::unordered_map<ThreadId, FrameRegisters> to_unwind;
+    PageCache memory(*this);
+    for (const CoreThread& thread : core_.threads) {
+      const auto registers = core_.is_minidump ? core_.processor->minidump_registers(thread.context, memory)
+                                               : core_.processor->thread_registers(thread.registers, memory);
+      if (!registers || !to_unwind.emplace(thread.tid, registers->by_number).second) continue;
       // A core keeps only the main thread's name.
       threads_.push_back({.tid = thread.tid,
-                          .name = thread.tid == notes_.pid ? Text(notes_.name) : Text(),
-                          .registers = registers.by_meaning});
+                          .name = thread.tid == core_.pid ? Text(core_.name) : Text(),
+                          .registers = registers->by_meaning});
     }
     set_registers(std::move(to_unwind));
+  }
+
+  // Thread stacks and large arrays are left out.
+  std::vector<AddressRange> small_writable_segments() const {
+    std::vector<AddressRange> ranges;
+    for (const DumpedSegment& segment : dumped_.segments()) {
+      if (segment.size > limits::variable_segment_bytes) continue;
+      for (const AddressRange& range : dumped_.writable_ranges(segment.range)) ranges.push_back(range);
+    }
+    return ranges;
+  }
+
+  // A stack ends where it enters a missing module. The program matters whether or not one gets that far.
+  CoreFiles::Weight weights() {
+    std::unordered_map<Address, size_t> counts;
+    for (const NativeThread& thread : threads_) {
+      for (const Address instruction : walked_instructions(thread.tid)) {
+        if (const LoadedModule* module = space().module_at(instruction)) ++counts[module->base()];
+      }
+    }
+    if (const LoadedModule* program = space().executable()) ++counts[program->base()];
+    return [counts = std::move(counts)](Address base) { return counts.contains(base) ? counts.at(base) : 0; };
   }
 
   std::string why_unavailable(ThreadId /*thread*/) override { return "the core has no such thread"; }
 
   Module* open_module(const LoadedModule& module) override {
-    const LoadedImage image(dumped_, module.base());
-    const std::string path = module.path.str();
-    const std::string identity = image.build_id().empty()
-                                     ? fmt::format("{} {} {}", path_, module.base().value(), path)
-                                     : fmt::format("{} {}", to_hex(image.build_id()), path);
-    if (Module* known = modules_.find(identity)) return known;
-    auto file = path == vdso_name ? image.rebuild() : find_file(module, image);
-    return file ? modules_.add(identity, std::move(file), {path}) : nullptr;
+    return files_.open(module, &module == space().executable());
   }
 
-  std::unique_ptr<ElfFile> find_file(const LoadedModule& module, const LoadedImage& image) {
-    const std::string path = module.path.str();
-    auto file = ElfFile::open(open_regular_file(path));
-    const bool exists = file != nullptr;
-    if (exists && (image.has_headers() || !module.deleted) && image.may_come_from(*file)) return file;
-    if (!image.has_headers())
-      return nullptr;  // Then nothing could confirm a stand-in, and it may be mere data.
-    file = ElfFile::open(open_regular_file(std::filesystem::path(path_).parent_path() / base_name(path)));
-    if (file && image.may_come_from(*file)) return file;
-    file = modules_.search().debuginfod ? ElfFile::open(download(Download::executable, image.build_id()))
-                                        : nullptr;
-    if (file && image.may_come_from(*file)) return file;
-    file_problems_.push_back(
-        fmt::format("{} {}, so its frames have no names. Put the right file{} beside the core.", path,
-                    exists ? "is not the file that the process had loaded" : "is missing",
-                    image.build_id().empty() ? "" : fmt::format(" (build-id {})", to_hex(image.build_id()))));
-    return nullptr;
-  }
-
-  std::unique_ptr<ElfFile> core_;
-  CoreNotes notes_;
-  std::string path_;
-  ModuleCache& modules_;
+  Descriptor file_;
+  FileBytes bytes_{file_};
+  CoreContents core_;
   DumpedMemory dumped_;
+  CoreFiles files_;
+  bool keeps_changes_;  // What the core leaves out of a file's mapping is as the file has it.
+  bool has_named_files_ = false;
   std::vector<NativeThread> threads_;
-  std::vector<std::string> file_problems_;
 };
+
+Result<std::unique_ptr<CoreTarget>> open_target(Descriptor file, const std::string& path,
+                                                ModuleCache& modules, const FileSearch& search) {
+  FileBytes bytes(file);
+  const bool is_minidump = bytes.read_bytes(Address(), minidump_magic.size()) == minidump_magic;
+  auto core = is_minidump ? read_minidump(bytes, path) : read_elf_core(bytes, path);
+  if (!core) return tl::unexpected(core.error());
+  return std::make_unique<CoreTarget>(std::move(file), *std::move(core), path, modules, search);
+}
 
 }  // namespace
 
-Result<std::unique_ptr<Target>> open_core(Descriptor file, const std::string& path, ModuleCache& modules) {
-  Elf64_Ehdr header{};  // Its first fields are the same for 32 bits.
-  const bool has_header = file.read_at(0, std::as_writable_bytes(std::span(&header, 1))) == sizeof header;
-  if (has_header && header.e_type != ET_CORE) {
-    return fail(fmt::format("{} is a program or library, not a core", path),
-                "Give the core alone, or the id of a running process.");
-  }
-  if (has_header && header.e_machine != own_processor().elf_machine) {
-    return fail(fmt::format("{} is not a core of an {} process", path, own_processor().name),
-                "Open it in a debugger for its processor.");
-  }
-  auto core = ElfFile::open(std::move(file));
-  CoreNotes notes = core ? read_core_notes(*core) : CoreNotes();
-  if (notes.threads.empty()) {
-    return fail(fmt::format("{} is cut short or damaged: its list of threads is lost", path),
-                std::string(size_remedy));
-  }
-  return std::make_unique<CoreTarget>(std::move(core), std::move(notes), path, modules);
+Result<std::unique_ptr<Target>> open_core(Descriptor file, const std::string& path, ModuleCache& modules,
+                                          const FileSearch& search) {
+  return open_target(std::move(file), path, modules, search);
+}
+
+Result<LocatedFiles> locate_files(Descriptor file, const std::string& path, const FileSearch& search) {
+  ModuleCache modules;
+  return open_target(std::move(file), path, modules, search).map([](const auto& core) {
+    return core->located_files();
+  });
 }
 
 }  // namespace unknot

@@ -4,36 +4,54 @@
 
 namespace unknot {
 
-DumpedMemory::DumpedMemory(ElfFile& core) : core_(core), segments_(core.headers().segments) {
-  std::erase_if(segments_, [](const Elf64_Phdr& segment) {
-    return segment.p_type != PT_LOAD || segment.p_vaddr + segment.p_memsz <= segment.p_vaddr;
-  });
-  std::ranges::sort(segments_, {}, &Elf64_Phdr::p_vaddr);
+DumpedMemory::DumpedMemory(FileBytes& file, std::vector<DumpedSegment> segments) : file_(file) {
+  std::ranges::sort(segments, {}, [](const DumpedSegment& segment) { return segment.range.begin; });
+  for (DumpedSegment& segment : segments) {
+    const Address covered = segments_.empty() ? Address() : segments_.back().range.end;
+    if (segment.range.end <= std::max(segment.range.begin, covered)) continue;
+    if (segment.range.begin < covered) {
+      const uint64_t overlap = covered - segment.range.begin;
+      segment.range.begin = covered;
+      segment.offset += overlap;
+      segment.size -= std::min(segment.size, overlap);
+    }
+    segments_.push_back(segment);
+  }
 }
 
-const Elf64_Phdr* DumpedMemory::segment_with(Address address) const {
-  const auto above = std::ranges::upper_bound(segments_, address.value(), {}, &Elf64_Phdr::p_vaddr);
-  if (above == segments_.begin()) return nullptr;
-  const Elf64_Phdr& segment = above[-1];
-  return address.value() - segment.p_vaddr < segment.p_filesz ? &segment : nullptr;
+const DumpedSegment* DumpedMemory::segment_with(Address address) const {
+  const auto found = std::ranges::upper_bound(segments_, address, {},
+                                              [](const DumpedSegment& segment) { return segment.range.end; });
+  const bool holds = found != segments_.end() && address - found->range.begin < found->size;
+  return holds ? &*found : nullptr;
 }
 
 bool DumpedMemory::was_dumped(Address address) const { return segment_with(address) != nullptr; }
 
 size_t DumpedMemory::read_some(Address address, std::span<std::byte> buffer) {
-  const Elf64_Phdr* segment = segment_with(address);
+  const DumpedSegment* segment = segment_with(address);
   if (segment == nullptr) return 0;
-  const uint64_t skipped = address.value() - segment->p_vaddr;
-  return core_.read_some(Address(segment->p_offset + skipped),
-                         buffer.first(std::min(buffer.size(), segment->p_filesz - skipped)));
+  const uint64_t skipped = address - segment->range.begin;
+  return file_.read_some(Address(segment->offset + skipped),
+                         buffer.first(std::min(buffer.size(), segment->size - skipped)));
 }
 
-uint64_t DumpedMemory::full_size() const {
-  uint64_t size = 0;
-  for (const Elf64_Phdr& segment : core_.headers().segments) {
-    if (segment.p_filesz != 0) size = std::max(size, segment.p_offset + segment.p_filesz);
+std::vector<AddressRange> DumpedMemory::writable_ranges(AddressRange within) const {
+  std::vector<AddressRange> ranges;
+  auto segment = std::ranges::upper_bound(segments_, within.begin, {},
+                                          [](const DumpedSegment& each) { return each.range.end; });
+  for (; segment != segments_.end() && segment->range.begin < within.end; ++segment) {
+    const uint64_t size = std::min(segment->size, file_.size() - std::min(file_.size(), segment->offset));
+    const AddressRange part{std::max(segment->range.begin, within.begin),
+                            std::min(segment->range.begin + size, within.end)};
+    if (!segment->writable || part.end <= part.begin) continue;
+    if (!ranges.empty() && ranges.back().end == part.begin) {
+      ranges.back().end = part.end;
+    } else {
+      ranges.push_back(part);
+    }
   }
-  return size;
+  return ranges;
 }
 
 }  // namespace unknot

@@ -3,28 +3,28 @@
 
 #include <vector>
 
-#include "unwind/elf/elf_file.h"
+#include "unwind/core_file/core_contents.h"
 
 namespace unknot {
 
 class DumpedMemory final : public Memory {
  public:
-  explicit DumpedMemory(ElfFile& core);
+  DumpedMemory(FileBytes& file, std::vector<DumpedSegment> segments);
 
   size_t read_some(Address address, std::span<std::byte> buffer) override;
 
-  // By address.
-  const std::vector<Elf64_Phdr>& segments() const { return segments_; }
+  // By address, and without overlaps.
+  const std::vector<DumpedSegment>& segments() const { return segments_; }
   // Whether it was written into the core, even if the file has since been cut short.
   bool was_dumped(Address address) const;
-  // What the file's size should be.
-  uint64_t full_size() const;
+  // The writable memory that can be read, with neighbouring segments joined.
+  std::vector<AddressRange> writable_ranges(AddressRange within) const;
 
  private:
-  const Elf64_Phdr* segment_with(Address address) const;
+  const DumpedSegment* segment_with(Address address) const;
 
-  ElfFile& core_;
-  std::vector<Elf64_Phdr> segments_;
+  FileBytes& file_;
+  std::vector<DumpedSegment> segments_;
 };
 
 }  // namespace unknot

@@ -110,6 +110,7 @@ class ArmProcessor final : public Processor {
       : Processor({.architecture = Architecture::aarch64,
                    .name = "AArch64",
                    .elf_machine = 183,
+                   .loader_path = "/lib/ld-linux-aarch64.so.1",
                    .general_words = 34,
                    .red_zone = 0,
                    .register_names = names,
@@ -144,14 +145,17 @@ class ArmProcessor final : public Processor {
     SystemCall call =
         system_call_in(frame, common_call_number(static_cast<int64_t>(frame.get(x8).value_or(0))));
     if (memory.read<uint32_t>(frame.pc()) == system_call_instruction) return call;
-    if (frame.get(0) != interrupted || memory.read<uint32_t>(frame.pc() - 4) != system_call_instruction)
-      return std::nullopt;
-    const std::string_view name = name_of(call);
+    if (memory.read<uint32_t>(frame.pc() - 4) != system_call_instruction) return std::nullopt;
     if (const auto wait = futex_wait(call)) {
-      const auto word = lost_futex(frame, memory, wait->expected);
+      // qemu shows a sleeping thread as it entered the call. No result is an address.
+      if (memory.read<uint32_t>(wait->word) == wait->expected) return call;
+      const auto word =
+          frame.get(0) == interrupted ? lost_futex(frame, memory, wait->expected) : std::nullopt;
       call.arguments[0] = word.value_or(Address()).value();
       return word ? std::optional(call) : std::nullopt;
     }
+    if (frame.get(0) != interrupted) return std::nullopt;
+    const std::string_view name = name_of(call);
     // What these wait for is told without the first argument.
     constexpr std::array<std::string_view, 8> telling{"clock_nanosleep", "nanosleep",      "epoll_pwait",
                                                       "epoll_pwait2",    "pselect6",       "ppoll",

@@ -68,8 +68,9 @@ struct ProcessorFacts {
   Architecture architecture;
   std::string_view name;
   uint16_t elf_machine;
-  size_t general_words;  // Of a RegisterSet.
-  size_t red_zone;       // What a leaf function may use below its sp.
+  std::string_view loader_path;  // glibc's, as the ABI fixes it.
+  size_t general_words;          // Of a RegisterSet.
+  size_t red_zone;               // What a leaf function may use below its sp.
   // Registers go by their DWARF numbers, and have the names that debuggers use.
   std::span<const std::string_view> register_names;
   size_t frame_pointer;

@@ -80,6 +80,7 @@ class X86Processor final : public Processor {
       : Processor({.architecture = Architecture::x86_64,
                    .name = "x86-64",
                    .elf_machine = 62,
+                   .loader_path = "/lib64/ld-linux-x86-64.so.2",
                    .general_words = 27,
                    .red_zone = 128,
                    .register_names = names,
@@ -111,7 +112,12 @@ class X86Processor final : public Processor {
     std::array<uint64_t, order.size()> words{};
     if (context.size() < first + sizeof words) return std::nullopt;
     std::memcpy(words.data(), &context[first], sizeof words);
-    ThreadRegisters thread = with_meanings(frame_of(order, words), Address());
+    // Newer releases of lldb add fs_base and gs_base to their record.
+    constexpr size_t fs_base = 720;
+    uint64_t thread_pointer = 0;
+    if (context.size() == fs_base + 2 * sizeof(Address))
+      std::memcpy(&thread_pointer, &context[fs_base], sizeof(Address));
+    ThreadRegisters thread = with_meanings(frame_of(order, words), Address(thread_pointer));
     thread.by_meaning.system_call = evident_system_call(thread.by_number, memory);
     return thread;
   }

@@ -1,0 +1,61 @@
+"""What lldb's `process save-core` writes on Linux, read from the shell and inside lldb."""
+
+import os
+
+import pytest
+
+from harness.accounts import call_order
+from harness.cores import assert_chain_agrees, read, small_program
+from harness.matrix import DEBIAN, debuggers
+from harness.native import CALLERS, build, own_functions
+from harness.reports import python_frames, report, thread_named, threads, unknot
+from harness.settings import FIXTURES
+
+lldbs = pytest.mark.parametrize("lldb", [each for each in debuggers() if each.kind == "lldb"], ids=str)
+
+
+def saving(style, folder):
+    return f"process save-core --plugin-name=minidump --style={style} {folder}/{style}"
+
+
+def save(lldb, program, *styles):
+    lldb.run([*(saving(style, program.folder) for style in styles), "detach"], pid=program.pid, loaded=False)
+    return [program.folder / style for style in styles]
+
+
+@lldbs
+def test_each_style_gives_what_it_holds(lldb):
+    with small_program(DEBIAN.path, FIXTURES / "chain/chain.py") as program:
+        stacks, modified, full = save(lldb, program, "stack", "modified-memory", "full")
+        for found in (read(modified), read(full), report(lldb, "bt all", program, modified)):
+            assert_chain_agrees(found, program.account)
+            assert call_order(thread_named(found, "MainThread"))[:4] == ["c_park", "innermost", "c_inner", "forward"]
+            assert {each["end"] for each in threads(found)} == {"complete"}
+            assert found["processes"][0]["pid"] == program.pid and not found["warnings"]
+
+        os.truncate(modified, modified.stat().st_size // 2)
+        for core, phrase in ((stacks, "--style modified-memory"), (modified, "cut short")):
+            found = read(core)
+            (main,) = [each for each in threads(found) if each["tid"] == program.pid]
+            assert call_order(main) == ["c_park", "c_inner", "c_outer"] and not python_frames(main)
+            assert any(phrase in each for each in found["warnings"])
+        assert "gdb cannot read" in unknot("gdb", full).stderr
+
+
+@lldbs
+def test_a_deadlock_is_proven_though_no_system_call_is_recorded(lldb):
+    with small_program(DEBIAN.path, FIXTURES / "cores/troubles.py", "deadlock") as program:
+        (core,) = save(lldb, program, "modified-memory")
+        for found in (read(core), report(lldb, "why", program, core)):
+            finding = found["findings"][0]
+            assert (finding["kind"], finding["certainty"], len(finding["threads"])) == ("deadlock", "proven", 2)
+
+
+@lldbs
+def test_a_crash(lldb, tmp_path):
+    program = build(tmp_path, "-g")
+    commands = ["settings set target.disable-aslr false", "run fault", saving("stack", tmp_path), "kill"]
+    lldb.run(commands, executable=program, loaded=False)
+    found = read(tmp_path / "stack")
+    assert own_functions(threads(found)[0]) == CALLERS
+    assert found["findings"][0]["kind"] == "crash" and found["processes"][0]["signal"]["name"] == "SIGSEGV"
