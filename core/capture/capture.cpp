@@ -126,7 +126,10 @@ Result<Snapshot> capture(Target& target, System& system, const CaptureOptions& o
   warn_of_damage(copy->python, snapshot.warnings);
   resolver.add_warnings(snapshot.warnings);
   if (copy->values) copy->values->add_warnings(snapshot.warnings);
-  for (std::string& warning : target.take_warnings()) snapshot.warnings.push_back(std::move(warning));
+  // What a core lacks is the cause of the other warnings, so it comes first.
+  const auto of_source = target.take_warnings();
+  snapshot.warnings.insert(copy->info.is_core ? snapshot.warnings.begin() : snapshot.warnings.end(),
+                           of_source.begin(), of_source.end());
   return snapshot;
 }
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from harness.accounts import call_order
-from harness.cores import assert_chain_agrees, kept, read, small_program, without_files
+from harness.cores import assert_chain_agrees, hide_files, kept, read, small_program
 from harness.matrix import DEBIAN, debuggers, interpreters
 from harness.native import build_id, tool
 from harness.program import Program
@@ -56,20 +56,17 @@ def other_build(folder):
 
 
 @pytest.mark.parametrize("interpreter", interpreters(), ids=str)
-def test_python_stacks_need_no_file_at_all(interpreter, tmp_path):
+def test_python_stacks_need_no_file_at_all(interpreter):
     with small_program(interpreter.path, FIXTURES / "chain/chain.py") as program:
-        core = without_files(program.kernel_core(), tmp_path / "core")
-    report = read(core)
-    core.unlink()
+        report = read(hide_files(program.kernel_core()))
     assert {"libc.so.6", interpreter.path.name} <= {path.rpartition("/")[2] for path in missing(report)}
     assert report["processes"][0]["python"] == interpreter.release
     assert_chain_agrees(report, program.account)
 
 
-def test_a_deadlock_is_named_without_any_file(tmp_path):
+def test_a_deadlock_is_named_without_any_file():
     with Program.python(DEBIAN, "demo/deadlock.py") as program:
-        core = without_files(program.wait_until_asleep().kernel_core(), tmp_path / "core")
-    finding = read(core)["findings"][0]
+        finding = read(hide_files(program.wait_until_asleep().kernel_core()))["findings"][0]
     assert (finding["kind"], len(finding["threads"])) == ("deadlock", 2)
 
 
@@ -82,7 +79,7 @@ def test_the_missing_files_are_listed_with_their_build_ids(moved):
 
 
 def test_few_missing_files_are_named_unless_all_are_asked_for(chain, tmp_path):
-    core = without_files(chain.core, tmp_path / "core")
+    core = hide_files(shutil.copy(chain.core, tmp_path / "core"))
     files = missing(read(core))
     short, full = unknot(core), unknot("--full", core)
     assert "libc.so.6" in next(iter(files)) and "libc.so.6" in short.stderr.splitlines()[0]

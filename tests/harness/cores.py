@@ -1,7 +1,8 @@
 """Making cores that outlive their process, and taking them apart."""
 
 import json
-import os
+import mmap
+import shutil
 import struct
 
 from harness.accounts import assert_agrees
@@ -24,8 +25,7 @@ def small_program(*command, launcher=(), env=None):
 def kept(core, path):
     """Moves a core out of its program's folder."""
     path.parent.mkdir(exist_ok=True)
-    path.write_bytes(core.read_bytes())
-    os.unlink(core)
+    shutil.move(core, path)
     return path
 
 
@@ -46,14 +46,14 @@ def segments(content):
     return [SEGMENT.unpack_from(content, start + index * SEGMENT.size) for index in range(count)]
 
 
-def without_files(core, path):
-    """A copy of a core as another machine sees it: none of its files is where it says."""
-    content = bytearray(core.read_bytes())
-    ((_, _, start, _, _, size, _, _),) = [each for each in segments(content) if each[0] == NOTE]
-    note = content.index(b"ELIFCORE\0", start, start + size)
-    body = note + 12
-    end = body + struct.unpack_from("<I", content, note - 4)[0]
-    paths = body + 16 + 24 * struct.unpack_from("<Q", content, body)[0]
-    content[paths:end] = b"\0".join(b"/_" + each[2:] if each else b"" for each in content[paths:end].split(b"\0"))
-    path.write_bytes(content)
-    return path
+def hide_files(core):
+    """Makes a core as another machine sees it: none of its files is where it says."""
+    with core.open("r+b") as file, mmap.mmap(file.fileno(), 0) as content:
+        ((_, _, start, _, _, size, _, _),) = [each for each in segments(content) if each[0] == NOTE]
+        note = content.find(b"ELIFCORE\0", start, start + size)
+        body = note + 12
+        end = body + struct.unpack_from("<I", content, note - 4)[0]
+        first = body + 16 + 24 * struct.unpack_from("<Q", content, body)[0]
+        paths = content[first:end].split(b"\0")
+        content[first:end] = b"\0".join(b"/_" + each[2:] if each else b"" for each in paths)
+    return core
