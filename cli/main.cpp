@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include "cli/environment.h"
+#include "cli/job/job_source.h"
 #include "cli/launchers.h"
 #include "cli/setup/commands.h"
 #include "cli/shell_source.h"
@@ -21,6 +22,7 @@ constexpr std::string_view examples = R"(Examples:
   unknot 4242                       what process 4242 is doing, and what is wrong
   unknot why 4242                   only the findings, with all their evidence
   unknot bt 4242 --thread prefetch  one thread's Python and native frames
+  unknot job                        which rank holds a training job up
   unknot core.4242                  why it crashed; the core alone is enough
   unknot --json 4242 > hang.json    save a report, and later: unknot hang.json
   unknot - < backtrace.txt          shorten a backtrace from a bug report
@@ -55,6 +57,8 @@ ExitStatus run(const std::vector<std::string>& words) {
   std::signal(SIGXFSZ, [](int) {});  // Past `ulimit -f`, the write fails and says so.
   ShellSource source;
   CommandTable table{report_commands(source), examples};
+  JobSource job;
+  table.commands.push_back(job_command(job));
   for (Command& command : launcher_commands()) table.commands.push_back(std::move(command));
   add_setup_commands(table);
   Console console = this_terminal();

@@ -7,9 +7,9 @@
 #include <algorithm>
 
 #include "cli/folders.h"
+#include "core/job/roles.h"
 #include "system/proc_system.h"
 #include "unwind/debug_info/debuginfod.h"
-#include "unwind/live/live_target.h"
 
 namespace unknot {
 namespace {
@@ -20,13 +20,6 @@ void allow_many_open_files() {
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-Snapshot with_debugger_targets(Snapshot live) {
-  for (Process& process : live.processes) {
-    if (process.pid) process.debugger_target = std::to_string(*process.pid);
-  }
-  return live;
 }
 
 bool takes_samples(Page page) { return page == Page::summary || page == Page::findings; }
@@ -50,21 +43,24 @@ std::vector<Option> ShellSource::options(Page page) {
   return options;
 }
 
-Result<Snapshot> ShellSource::read_live(ProcessId process, CaptureOptions options,
-                                        ModuleCache& modules) const {
-  ProcSystem system;
-  const auto capture_one = [&](ProcessId id) {
-    return open_process(id, no_stop_ ? Stopping::never : Stopping::briefly, modules)
-        .and_then([&](const auto& target) { return capture(*target, system, options); });
-  };
-  auto snapshot = capture_one(process);
-  if (!snapshot) return snapshot;
-  const auto first = snapshot->processes.front().pid;
-  std::erase_if(snapshot->processes, [&](const Process& other) {
-    return other.pid != first && std::ranges::count(targets_, std::to_string(*other.pid)) > 0;
+Result<void> ShellSource::prepare_to_read() const {
+  allow_many_open_files();
+  return (search_.debuginfod ? check_debuginfod() : Result<void>()).and_then([&] {
+    return check_plan(sampling_);
   });
-  options.following = Following::nobody;
-  capture_others(*snapshot, capture_one);
+}
+
+LiveReader ShellSource::live_reader(const CaptureOptions& options, ModuleCache& modules) const {
+  return {options, no_stop_ ? Stopping::never : Stopping::briefly, modules};
+}
+
+Result<Snapshot> ShellSource::read_live(ProcessId process, const CaptureOptions& options,
+                                        ModuleCache& modules) const {
+  const auto is_target = [&](ProcessId other) {
+    return std::ranges::count(targets_, std::to_string(other)) > 0;
+  };
+  auto snapshot = live_reader(options, modules).read(process, is_target);
+  if (snapshot) assign_roles(*snapshot);
   return snapshot;
 }
 
@@ -86,10 +82,8 @@ Result<SampledTarget> ShellSource::first_look(const std::string& target, const C
   if (!first) return tl::unexpected(first.error());
   if (!damage.empty()) first->warnings.insert(first->warnings.begin(), damage);
   if (kind != Input::Kind::process) return SampledTarget{*std::move(first)};
-  const auto look_again = [=, this, &modules] {
-    return read({.process = id}, options, modules).map(with_debugger_targets);
-  };
-  return SampledTarget{with_debugger_targets(*std::move(first)), look_again};
+  const auto look_again = [=, this, &modules] { return read_live(id, options, modules); };
+  return SampledTarget{*std::move(first), look_again};
 }
 
 Result<Snapshot> ShellSource::snapshot(const View& view, CaptureOptions options, Console& console) {
@@ -99,13 +93,10 @@ Result<Snapshot> ShellSource::snapshot(const View& view, CaptureOptions options,
     return fail_usage("no TARGET given",
                       "Give a process id, a core, a saved report, a text file, or -. See `unknot --help`.");
   }
-  if (const auto ready = search_.debuginfod ? check_debuginfod() : Result<void>(); !ready)
-    return tl::unexpected(ready.error());
-  if (const auto valid = check_plan(sampling_); !valid) return tl::unexpected(valid.error());
+  if (const auto ready = prepare_to_read(); !ready) return tl::unexpected(ready.error());
   const auto files = checked(files_);
   if (!files) return tl::unexpected(files.error());
   files_ = *files;
-  allow_many_open_files();
   ModuleCache modules(search_);
   if (!takes_samples(view.page)) sampling_.samples = 1;
   auto looks = look_at_targets(targets_, [&](const std::string& target) {

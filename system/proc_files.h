@@ -20,6 +20,11 @@ struct ThreadStat {
   uint64_t flags = 0;
 
   bool has_ended() const { return state == 'Z' || state == 'X'; }
+  // It has not called exec since the fork that made it.
+  bool is_forked() const {
+    constexpr uint64_t pf_forknoexec = 0x40;
+    return (flags & pf_forknoexec) != 0;
+  }
 };
 
 // Of /proc/PID/task/TID/syscall, for a thread that sleeps in the kernel.

@@ -23,7 +23,7 @@ std::optional<ProcessStatus> ProcSystem::process_status(ProcessId process) {
   ProcessStatus status{.host = host_line.substr(0, host_line.find('\n')),
                        .command = files_.command_line(process)};
   status.start_time = start_time(process);
-  status.forked = (stat->flags & pf_forknoexec) != 0;
+  status.forked = stat->is_forked();
   if (stat->parent != 0) status.parent = stat->parent;
   return status;
 }

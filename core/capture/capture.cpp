@@ -10,6 +10,7 @@
 #include "core/capture/garbage_collector.h"
 #include "core/capture/kernel_waits.h"
 #include "core/capture/locks/lock_waits.h"
+#include "core/capture/membership.h"
 #include "core/capture/prepare.h"
 
 namespace unknot {
@@ -98,6 +99,7 @@ Result<Snapshot> capture(Target& target, System& system, const CaptureOptions& o
   StackPool stacks;
   std::vector<MergedThread> threads = gather_threads(target, *copy);
   LockWaits lock_waits(target, system, *copy, threads);
+  MembershipFinder membership(target, *copy);
   KernelWaits kernel_waits(system, copy->info.pid.value_or(0), *copy->memory);
   if (copy->values) process.tasks = copy->values->tasks(threads, resolver);
   for (MergedThread& gathered : threads) {
@@ -109,6 +111,7 @@ Result<Snapshot> capture(Target& target, System& system, const CaptureOptions& o
       continue;
     }
     unwind_and_merge(target, *copy, merged);
+    membership.look_at(merged);
     process.threads.push_back(describe_thread(*copy, merged));
     process.threads.back().stack = stacks.intern(resolver.resolve(merged));
     process.threads.back().wait = lock_waits.of(merged);
@@ -118,6 +121,7 @@ Result<Snapshot> capture(Target& target, System& system, const CaptureOptions& o
       process.threads.back().wait = kernel_waits.of(*merged.thread);
   }
   if (options.interrupted && options.interrupted()) return fail("interrupted");
+  membership.describe(process);
   process.missing_files = target.missing_files();
 
   Snapshot snapshot{.warnings = std::move(prepared->warnings)};

@@ -91,4 +91,9 @@ std::vector<Command> report_commands(SnapshotSource& source) {
   };
 }
 
+Command job_command(SnapshotSource& source) {
+  return report_command(source, Page::summary, "job",
+                        "Show all the processes of a job, and which rank holds it up.");
+}
+
 }  // namespace unknot

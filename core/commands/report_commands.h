@@ -21,5 +21,6 @@ class SnapshotSource {
 
 // `source` must outlive the commands.
 std::vector<Command> report_commands(SnapshotSource& source);
+Command job_command(SnapshotSource& source);
 
 }  // namespace unknot

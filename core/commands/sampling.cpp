@@ -9,6 +9,8 @@
 
 #include "core/base/clock.h"
 #include "core/base/limits.h"
+#include "core/diagnose/job/job_findings.h"
+#include "core/job/counters.h"
 #include "core/report/frame_place.h"
 #include "core/report/report.h"
 
@@ -20,6 +22,7 @@ using Seconds = std::chrono::duration<double>;
 
 constexpr int usual_samples = 5;
 constexpr double usual_interval = 0.2;
+constexpr int patient_samples = 4;  // Each after twice the time, which makes 6.8 s in all.
 
 // An eval loop's place is told by the Python frames that it runs.
 bool same_place(const Frame& a, const Frame& b) {
@@ -61,7 +64,7 @@ Sample sample_process(const Process& first, const Process& later) {
   for (const Thread& thread : first.threads) {
     if (thread.tid) before[*thread.tid] = &thread;
   }
-  Sample sample{.time = later.time.value_or(0)};
+  Sample sample{.time = later.time.value_or(0), .collectives = sum_of_counters(later)};
   for (const Thread& thread : later.threads) {
     if (thread.tid) sample.threads.push_back(sample_thread(before[*thread.tid], thread));
   }
@@ -87,11 +90,24 @@ Snapshot joined(std::vector<SampledTarget> targets) {
 }
 
 // What is proven does not depend on the user's own rules.
-bool proves_fault(const Snapshot& snapshot) {
+Report first_analysis(const Snapshot& snapshot) {
   static const Rules rules = load_rules({}).value();
-  return std::ranges::any_of(analyse(snapshot, rules).findings, [](const Finding& finding) {
+  return analyse(snapshot, rules);
+}
+
+bool proves_fault(const Report& report) {
+  return std::ranges::any_of(report.findings, [](const Finding& finding) {
     return finding.is_fault() && finding.certainty == Certainty::proven;
   });
+}
+
+// One slow step of a job looks like a hang, for as long as it takes.
+bool needs_patience(const Snapshot& snapshot) {
+  if (std::ranges::none_of(snapshot.processes,
+                           [](const Process& process) { return process.rank.has_value(); }))
+    return false;
+  const Report report = first_analysis(snapshot);
+  return job_stands_still(report) && !proves_fault(report);
 }
 
 // Gives what this round saw, in full.
@@ -124,15 +140,29 @@ Result<void> check_plan(const SamplingPlan& plan) {
   return {};
 }
 
+double longest_seconds(const SamplingPlan& plan) {
+  if (plan.samples || plan.interval)
+    return (plan.samples.value_or(usual_samples + patient_samples) - 1) *
+           plan.interval.value_or(usual_interval);
+  return usual_interval * (usual_samples - 1 + (2 << patient_samples) - 2);
+}
+
 Snapshot take_samples(std::vector<SampledTarget> targets, const SamplingPlan& plan) {
   const auto can_change = [&] {
     return std::ranges::any_of(targets, [](const SampledTarget& target) { return bool(target.look_again); });
   };
-  const auto settles = [&](const Snapshot& snapshot) { return !plan.samples && proves_fault(snapshot); };
-  const Seconds interval(plan.interval.value_or(usual_interval));
+  const auto settles = [&](const Snapshot& snapshot) {
+    return !plan.samples && proves_fault(first_analysis(snapshot));
+  };
+  Seconds interval(plan.interval.value_or(usual_interval));
   auto round_start = Clock::now();
   if (!can_change() || plan.samples == 1 || settles(joined(targets))) return joined(std::move(targets));
-  for (int taken = 1; taken < plan.samples.value_or(usual_samples) && can_change(); ++taken) {
+  for (int taken = 1; taken < plan.samples.value_or(usual_samples + patient_samples) && can_change();
+       ++taken) {
+    if (!plan.samples && taken >= usual_samples) {
+      if (!needs_patience(joined(targets))) break;
+      if (!plan.interval) interval *= 2;
+    }
     std::this_thread::sleep_until(round_start + interval);
     round_start = Clock::now();
     if (Snapshot round = take_round(targets); settles(round)) return round;

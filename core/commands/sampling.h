@@ -11,7 +11,8 @@
 namespace unknot {
 
 struct SamplingPlan {
-  std::optional<int> samples;      // Missing: several, unless one proves a fault.
+  std::optional<int>
+      samples;  // Missing: several, unless one proves a fault, and more while a job stands still.
   std::optional<double> interval;  // Seconds from the start of one round to that of the next.
 };
 
@@ -21,6 +22,8 @@ struct SampledTarget {
 };
 
 Result<void> check_plan(const SamplingPlan& plan);
+// How long the waits between the rounds can take in all.
+double longest_seconds(const SamplingPlan& plan);
 
 // One snapshot of all the targets, whose processes have the later looks as their `samples`. If a later round
 // proves a fault, that round is the result.

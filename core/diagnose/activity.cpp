@@ -9,6 +9,7 @@
 #include "core/diagnose/progress.h"
 #include "core/diagnose/signal_origin.h"
 #include "core/diagnose/thread_prospects.h"
+#include "core/job/job_reading.h"
 #include "core/report/frame_words.h"
 #include "core/report/thread_words.h"
 #include "core/report/wait_words.h"
@@ -44,9 +45,8 @@ State state_in_one_sample(const Report& report, ThreadRef ref) {
 
 // A heartbeat that wakes now and then does not make a hung process busy. The main thread's steps do.
 Activity activity_of(const Report& report, ThreadRef ref) {
-  const Thread& thread = report.thread(ref);
   Activity activity{ref, progress_of(report, ref), state_in_one_sample(report, ref),
-                    thread.name == "MainThread" || (thread.tid && thread.tid == report.process(ref).pid)};
+                    is_main_thread(report, ref)};
   const auto& progress = activity.progress;
   if (!progress || progress->ends) return activity;
   if (progress->computes || progress->always_runnable || (progress->moves && activity.is_main)) {
@@ -273,12 +273,16 @@ class ProcessActivity {
 
 }  // namespace
 
+std::string what_thread_does(const Report& report, ThreadRef ref) {
+  return what_it_does(report, activity_of(report, ref));
+}
+
 std::vector<Finding> find_activity(const Report& report) {
-  if (std::ranges::any_of(report.findings, &Finding::is_fault)) return {};
+  if (!report.findings.empty()) return {};
   std::vector<Finding> findings;
   std::map<std::pair<FindingKind, const void*>, size_t> known;
   for (size_t index = 0; index < report.readings.size(); ++index) {
-    if (report.readings[index].empty()) continue;
+    if (report.readings[index].empty() || is_bystander(report, index)) continue;
     const ProcessActivity process(report, index);
     const ThreadRef lead = process.lead().ref;
     const auto [same, is_new] =

@@ -8,4 +8,7 @@ namespace unknot {
 // Nothing if the report has a fault. Processes that do the same share a finding.
 std::vector<Finding> find_activity(const Report& report);
 
+// "waits for a lock, in save (train.py:88)", as the end of a sentence that starts with the thread.
+std::string what_thread_does(const Report& report, ThreadRef ref);
+
 }  // namespace unknot

@@ -7,6 +7,7 @@
 #include "core/diagnose/crash.h"
 #include "core/diagnose/deadlocks.h"
 #include "core/diagnose/exception.h"
+#include "core/diagnose/job/job_findings.h"
 #include "core/diagnose/progress.h"
 #include "core/diagnose/task_deadlock.h"
 #include "core/report/report.h"
@@ -19,8 +20,8 @@ using Analysis = std::vector<Finding> (*)(const Report&);
 
 std::vector<Analysis> analyses() {
   return {
-      // One a line. Those that look for faults come first.
-      find_exceptions, find_crashes, find_deadlocks, find_task_deadlocks, find_activity,
+      // Those that look for faults come first.
+      find_exceptions, find_crashes, find_deadlocks, find_task_deadlocks, find_job_faults, find_activity,
   };
 }
 

@@ -5,15 +5,17 @@
 #include <optional>
 #include <vector>
 
+#include "core/job/absent_ranks.h"
 #include "core/report/report.h"
 
 namespace unknot {
 
 // A rank's wait for the other ranks.
 struct CollectiveWait {
-  Text name;                            // "all_reduce". Empty if nothing tells.
-  size_t frame = 0;                     // The innermost frame of the lead thread that shows the wait.
-  bool on_device = false;               // It waits for a GPU, which may or may not run a collective.
+  Text name;                 // "all_reduce". Empty if nothing tells.
+  size_t frame = 0;          // The outermost frame of the lead thread that shows the wait.
+  bool is_indirect = false;  // It waits for queued work, as on a GPU, which may or may not be a collective.
+  bool is_rendezvous = false;
   const ProcessGroup* group = nullptr;  // The one that has a collective outstanding, if that is known.
 };
 
@@ -36,7 +38,16 @@ struct JobReading {
   std::vector<RankReading> ranks;  // By rank.
   std::vector<RankClass> classes;  // The largest first.
   std::optional<int> world_size;
+  bool is_whole_job = false;  // False if the user asked for one process, which happens to be a rank.
+  AbsentRanks absent;
 };
+
+// Or, in a text that does not say which that is, the likeliest.
+std::optional<ThreadRef> main_thread(const Report& report, size_t process);
+bool is_main_thread(const Report& report, ThreadRef ref);
+
+// A job's launcher or helper, or a worker with nothing to do: they wait whether the job hangs or not.
+bool is_bystander(const Report& report, size_t process);
 
 // Null unless some process has a rank. Needs the report's readings.
 std::shared_ptr<const JobReading> read_job(const Report& report);

@@ -12,6 +12,7 @@ namespace unknot {
 
 // "1 frame", "2 frames"
 std::string counted(size_t count, std::string_view noun);
+std::string capitalised(std::string text);
 // "a, b and c"
 std::string listed(std::span<const std::string> items);
 // After a comma, unless either is empty.

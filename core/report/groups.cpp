@@ -5,6 +5,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "core/job/job_reading.h"
 #include "core/report/frame_place.h"
 
 namespace unknot {
@@ -81,8 +82,7 @@ auto interest(const Report& report, const Blame& blame, const Group& group) {
   const Text signal = reading.signalled ? report.process(ref).signal->name : Text();
   const bool stopped_by_hand = signal == "SIGSTOP" || signal == "SIGINT" || signal == "SIGTRAP";
   const bool failed = (reading.signalled && !stopped_by_hand) || thread.exception;
-  const bool is_main = thread.name == "MainThread" || (thread.tid && thread.tid == report.process(ref).pid) ||
-                       thread.number == 1;
+  const bool is_main = is_main_thread(report, ref) || thread.number == 1;
   const bool is_marked =
       std::ranges::any_of(roles, [](const FrameRole& role) { return role.keep && !role.blocking; });
   const bool has_native_top = !roles.empty() && thread.stack.frames().front().kind == FrameKind::native;
@@ -93,9 +93,9 @@ auto interest(const Report& report, const Blame& blame, const Group& group) {
   const bool idle = !group.idle_in.empty();
   size_t finding = SIZE_MAX;
   for (const ThreadRef member : group.threads) finding = std::min(finding, finding_of(blame, member));
-  return std::tuple(idle, finding, idle ? -size : 0, !failed, roles.empty(), thread.holds_gil != true,
-                    !is_marked, !is_main, !runs, !has_user_code, size, ref.process, thread.number, thread.tid,
-                    ref.thread);
+  return std::tuple(idle, finding, idle ? -size : 0, is_bystander(report, ref.process), !failed,
+                    roles.empty(), thread.holds_gil != true, !is_marked, !is_main, !runs, !has_user_code,
+                    size, ref.process, thread.number, thread.tid, ref.thread);
 }
 
 }  // namespace

@@ -28,6 +28,7 @@ void print_process_heading(const Process& process, Screen& screen);
 // Calls `print` with the selected threads of each process, under its heading.
 void print_each_process(const Report& report, const Selection& selection, Screen& screen,
                         const std::function<void(std::span<const ThreadRef>)>& print);
+void print_rank_classes(const Report& report, const View& view, Screen& screen);
 void print_debugger_command(const Report& report, const Finding& finding, Screen& screen);
 void print_missing_python_note(const Report& report, const Selection& selection, Screen& screen);
 

@@ -5,6 +5,7 @@
 
 #include "core/diagnose/diagnose.h"
 #include "core/diagnose/inferred_waits.h"
+#include "core/job/job_reading.h"
 #include "core/report/groups.h"
 
 namespace unknot {
@@ -109,6 +110,7 @@ Report analyse(const Snapshot& snapshot, const Rules& rules) {
   Report report{.snapshot = snapshot, .readings = read_threads(snapshot, rules)};
   for (const Process& process : snapshot.processes) report.index_of_tid.push_back(index_tids(process));
   infer_waits(report, rules);
+  report.job = read_job(report);
   diagnose(report);
   drop_waits_of_crashed(report);
   report.groups = group_threads(report);

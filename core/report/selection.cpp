@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/job/roles.h"
 #include "core/report/frame_words.h"
 
 namespace unknot {
@@ -34,7 +35,8 @@ Result<void> check_ranks(const Snapshot& snapshot, const View& view) {
 Result<Selection> select_threads(const Report& report, const View& view) {
   if (auto checked = check_ranks(report.snapshot, view); !checked) return tl::unexpected(checked.error());
   const auto is_wanted = [&](ThreadRef ref) {
-    const std::optional<int> rank = report.process(ref).rank;
+    const Process& process = report.process(ref);
+    const std::optional<int> rank = process.rank ? process.rank : owner_rank(process);
     const auto names_it = [&](const std::string& word) { return is_called(report.thread(ref), word); };
     return (view.ranks.empty() || (rank && std::ranges::find(view.ranks, *rank) != view.ranks.end())) &&
            (view.threads.empty() || std::ranges::any_of(view.threads, names_it));

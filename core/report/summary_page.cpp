@@ -8,6 +8,7 @@
 #include "core/report/finding_words.h"
 #include "core/report/frame_words.h"
 #include "core/report/groups.h"
+#include "core/report/job_words.h"
 #include "core/report/pages.h"
 #include "core/report/stack_text.h"
 #include "core/report/thread_words.h"
@@ -40,6 +41,7 @@ class SummaryPage {
   void print(Screen& screen) const {
     print_processes(screen);
     print_findings(screen);
+    if (shows_job()) print_rank_classes(report_, view_, screen);
     const Groups groups = selection_.groups;
     if (view_.full) return print_all(groups, screen);
     // Whoever names a thread wants its stack, idle or not.
@@ -61,8 +63,14 @@ class SummaryPage {
     return view_.full ? items : items.first(std::min(items.size(), most));
   }
 
+  bool shows_job() const { return report_.job && report_.job->is_whole_job; }
+
   void print_processes(Screen& screen) const {
     const std::vector<Process>& processes = report_.snapshot.processes;
+    if (shows_job()) {
+      screen.line({{job_title(report_, screen.width()), Style::heading}});
+      if (!view_.full) return;
+    }
     if (processes.size() <= most_processes || view_.full) {
       for (const Process& process : processes) print_process_heading(process, screen);
       if (!processes.empty()) return;

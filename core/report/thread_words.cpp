@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/file.h"
+#include "core/job/roles.h"
 #include "core/report/columns.h"
 #include "core/report/frame_words.h"
 #include "core/report/wait_words.h"
@@ -18,13 +19,19 @@ std::optional<int64_t> shown_id(const Thread& thread) {
 }
 
 std::string processes_of(const Report& report, std::span<const ThreadRef> threads) {
+  const auto& membership = report.process(threads.front()).membership;
+  if (membership && membership->role == Role::launcher && threads.front().process == threads.back().process)
+    return "the launcher";
   std::vector<int64_t> ranks;
+  std::vector<int64_t> owners;
   std::vector<int64_t> pids;
   std::vector<int64_t> dumps;
   for (const ThreadRef ref : threads) {
     const Process& process = report.process(ref);
     if (process.rank) {
       ranks.push_back(*process.rank);
+    } else if (const auto owner = owner_rank(process)) {
+      owners.push_back(*owner);
     } else if (process.pid) {
       pids.push_back(*process.pid);
     } else {
@@ -38,6 +45,8 @@ std::string processes_of(const Report& report, std::span<const ThreadRef> thread
     parts.push_back(fmt::format("{} {}", several ? many : one, number_ranges(numbers)));
   };
   add(ranks, "rank", "ranks");
+  add(owners, threads.front().process == threads.back().process ? "a worker of rank" : "workers of rank",
+      "workers of ranks");
   add(pids, "process", "processes");
   add(dumps, "dump", "dumps");
   return listed(parts);
@@ -77,11 +86,23 @@ std::optional<size_t> first_shown(const StackReading& reading, size_t from, Pred
 
 }  // namespace
 
+std::string titled(std::string title, std::string_view command, std::string_view facts, size_t width) {
+  if (!command.empty()) {
+    constexpr size_t least = 20;
+    const size_t used = title.size() + facts.size() + std::string_view(":  ()").size();
+    const size_t room = std::max(width, used + least) - used;
+    title += ": " +
+             cut_end(display_width(command) <= room ? std::string(command) : without_folders(command), room);
+  }
+  return fmt::format("{} ({})", title, facts);
+}
+
 std::string process_title(const Process& process, size_t width) {
   std::string title = process.pid                      ? fmt::format("Process {}", *process.pid)
                       : process.origin == Origin::text ? "Backtrace"
                                                        : "Process";
   if (process.rank) title += fmt::format(", rank {}", *process.rank);
+  if (const auto owner = owner_rank(process)) title += fmt::format(", worker of rank {}", *owner);
   if (process.rank && !process.host.empty()) title += " on " + process.host.str();
   std::string facts;
   if (!process.python.empty())
@@ -89,15 +110,7 @@ std::string process_title(const Process& process, size_t width) {
   if (process.origin == Origin::core) append_clause(facts, "core file");
   append_clause(facts,
                 counted(process.threads.size(), "thread") + (process.all_threads ? "" : ", maybe more"));
-  if (!process.command.empty()) {
-    constexpr size_t least = 20;
-    const size_t used = title.size() + facts.size() + std::string_view(":  ()").size();
-    const size_t room = std::max(width, used + least) - used;
-    title += ": " + cut_end(display_width(process.command) <= room ? process.command
-                                                                   : without_folders(process.command),
-                            room);
-  }
-  return fmt::format("{} ({})", title, facts);
+  return titled(title, process.command, facts, width);
 }
 
 std::string signal_words(const Signal& signal) {

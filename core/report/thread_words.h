@@ -8,6 +8,8 @@
 
 namespace unknot {
 
+// "TITLE: COMMAND (FACTS)", with the command cut to fit.
+std::string titled(std::string title, std::string_view command, std::string_view facts, size_t width);
 // "Process 4242: python train.py (CPython 3.12.1, 41 threads)". A long command is cut to fit `width`.
 std::string process_title(const Process& process, size_t width);
 // "SIGSEGV at address 0x20 in thread 3"

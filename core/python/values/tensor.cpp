@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/python/values/arrays.h"
+#include "core/target/cxx_objects.h"
 
 namespace unknot::python {
 namespace {
@@ -73,8 +74,7 @@ constexpr std::string_view devices[] = {"cpu",  "cuda", "mkldnn", "opengl", "ope
 
 // Nested and functional tensors have other C++ classes, which keep their true sizes elsewhere.
 bool is_plain_tensor_impl(Memory& memory, Address object) {
-  const Address type_info = memory.follow(memory.follow(object) - word);
-  const auto name = memory.read_c_string(memory.follow(type_info + word), 64);
+  const std::string name = dynamic_type_name(memory, object);
   return name == "N3c1010TensorImplE" || name == "N2at11QTensorImplE" || name == "N2at16SparseTensorImplE";
 }
 

@@ -1,0 +1,23 @@
+// `unknot job`: a snapshot of all the processes of a job.
+#pragma once
+
+#include "cli/job/job_search.h"
+#include "cli/remote/many_hosts.h"
+#include "cli/shell_source.h"
+
+namespace unknot {
+
+class JobSource final : public ShellSource {
+ public:
+  std::vector<Option> options(Page page) override;
+  Result<Snapshot> snapshot(const View& view, CaptureOptions options, Console& console) override;
+
+ private:
+  Result<FoundJob> find_job(const ProcessTable& table, Console& console) const;
+  Result<Snapshot> ask_hosts(const CaptureOptions& options, Console& console) const;
+
+  std::string id_;
+  ManyHosts many_hosts_;
+};
+
+}  // namespace unknot

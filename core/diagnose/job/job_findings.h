@@ -1,0 +1,15 @@
+// What holds a distributed job up, or that nothing does.
+#pragma once
+
+#include <vector>
+
+#include "core/report/report.h"
+
+namespace unknot {
+
+std::vector<Finding> find_job_faults(const Report& report);
+
+// Whether ranks wait for others in every sample so far, as they also do during one slow step.
+bool job_stands_still(const Report& report);
+
+}  // namespace unknot

@@ -1,0 +1,115 @@
+#include "core/diagnose/job/standstill.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "core/diagnose/progress.h"
+#include "core/job/counters.h"
+#include "core/report/frame_words.h"
+#include "core/report/job_words.h"
+
+namespace unknot {
+namespace {
+
+// A wait for a GPU or for MPI spins, so only leaving the call counts as movement.
+bool stays_in_collective(const Report& report, const RankReading& rank) {
+  const auto progress = progress_of(report, *rank.lead);
+  return !progress || (!progress->ends && progress->steady_frame <= rank.collective->frame);
+}
+
+bool counters_advance(const Process& process) {
+  const auto first = sum_of_counters(process);
+  return std::ranges::any_of(process.samples, [&](const Sample& sample) {
+    return first && sample.collectives && sample.collectives != first;
+  });
+}
+
+}  // namespace
+
+Standstill::Standstill(const Report& report) {
+  for (const RankReading& rank : report.job->ranks) {
+    const Process& process = report.snapshot.processes[rank.process];
+    is_live = is_live || process.time;
+    has_counters = has_counters || sum_of_counters(process);
+    advances = advances || counters_advance(process);
+    if (process.samples.size() >= samples) {
+      samples = process.samples.size() + 1;
+      seconds = process.samples.back().time - process.time.value_or(process.samples.back().time);
+    }
+    if (!rank.lead) continue;
+    (rank.stopped                        ? stopped
+     : !rank.collective                  ? elsewhere
+     : stays_in_collective(report, rank) ? waiting
+                                         : restless)
+        .push_back(&rank);
+  }
+}
+
+std::string Standstill::basis() const {
+  if (samples == 1)
+    return "This is a single look, which cannot tell a rank that is slow from one that is stuck.";
+  return fmt::format("{} in {} samples over {:.1f} s.",
+                     has_counters ? "No rank began or finished a collective" : "No rank left its wait",
+                     samples, seconds);
+}
+
+std::vector<int> numbers_of(const std::vector<const RankReading*>& ranks) {
+  std::vector<int> numbers;
+  numbers.reserve(ranks.size());
+  for (const RankReading* rank : ranks) numbers.push_back(rank->rank);
+  std::ranges::sort(numbers);
+  return numbers;
+}
+
+std::vector<std::vector<const RankReading*>> by_class(const JobReading& job,
+                                                      const std::vector<const RankReading*>& ranks) {
+  const std::unordered_set<const RankReading*> wanted(ranks.begin(), ranks.end());
+  std::vector<std::vector<const RankReading*>> classes;
+  for (const RankClass& each : job.classes) {
+    std::vector<const RankReading*> members;
+    for (const size_t member : each.members) {
+      if (wanted.contains(&job.ranks[member])) members.push_back(&job.ranks[member]);
+    }
+    if (!members.empty()) classes.push_back(std::move(members));
+  }
+  std::ranges::stable_sort(classes, std::greater(), &std::vector<const RankReading*>::size);
+  return classes;
+}
+
+const ProcessGroup* same_group(const Report& report, const RankReading& rank, const ProcessGroup& other) {
+  const ProcessGroup* found = nullptr;
+  for (const ProcessGroup& group : report.snapshot.processes[rank.process].process_groups) {
+    if (group.backend != other.backend || group.name != other.name || group.size != other.size) continue;
+    // Old releases give groups no names.
+    if (found != nullptr) return nullptr;
+    found = &group;
+  }
+  return found != nullptr && found->enqueued ? found : nullptr;
+}
+
+bool is_active(const Report& report, const RankReading& rank) {
+  const auto progress = progress_of(report, *rank.lead);
+  return progress && (progress->computes || progress->moves || progress->ends);
+}
+
+std::string waiters_sentence(const Report& report, const std::vector<const RankReading*>& alike) {
+  const RankReading& first = *alike.front();
+  const ProcessGroup* group = first.collective->group;
+  std::string text = fmt::format("{} in {}", ranks_with_verb(numbers_of(alike), "waits", "wait"),
+                                 collective_words(*first.collective));
+  if (group != nullptr && group->completed)
+    text += fmt::format(" (collective {} of the {} group)", *group->completed + 1, group->backend.view());
+  text += " under " + call_site(report, first);
+  const auto frames = report.thread(*first.lead).stack.frames();
+  const auto& roles = report.reading(*first.lead).stack->roles;
+  for (size_t i = first.collective->frame; i < frames.size(); ++i) {
+    if (frames[i].kind != FrameKind::python || !roles[i].user) continue;
+    if (!frames[i].source.empty()) return capitalised(text) + ": " + frames[i].source.str();
+    break;
+  }
+  return capitalised(text) + ".";
+}
+
+}  // namespace unknot

@@ -1,0 +1,13 @@
+// The ranks that the others wait for, and why they do not come.
+#pragma once
+
+#include <optional>
+
+#include "core/diagnose/job/standstill.h"
+
+namespace unknot {
+
+// A `blocked` finding if what is known is too little to accuse them.
+std::optional<Finding> find_straggler(const Report& report, const Standstill& standstill);
+
+}  // namespace unknot

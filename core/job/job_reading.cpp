@@ -1,0 +1,214 @@
+#include "core/job/job_reading.h"
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "core/job/roles.h"
+#include "core/report/frame_place.h"
+
+namespace unknot {
+namespace {
+
+bool is_python(const Frame& frame) { return frame.kind == FrameKind::python; }
+
+// What the frames under the user's own code say. The outermost has the name that the user called it by.
+std::optional<CollectiveWait> wait_in_frames(const Report& report, ThreadRef ref) {
+  if (const Wait* wait = report.wait(ref); wait != nullptr && is_lock(wait->kind)) return std::nullopt;
+  const auto frames = report.thread(ref).stack.frames();
+  const auto& roles = report.reading(ref).stack->roles;
+  std::optional<CollectiveWait> found;
+  for (size_t i = 0; i < frames.size() && !(is_python(frames[i]) && roles[i].user); ++i) {
+    const Clue* clue = roles[i].clue;
+    if (clue == nullptr) continue;
+    if (clue->means == Meaning::collective || clue->means == Meaning::rendezvous) {
+      const Text name = clue->text.empty() && is_python(frames[i]) ? frames[i].function : clue->text;
+      found = {.name = name.empty() && found ? found->name : name,
+               .frame = i,
+               .is_rendezvous = clue->means == Meaning::rendezvous};
+    } else if (clue->means == Meaning::awaits_work && !found && (i == 0 || !is_python(frames[i]))) {
+      // A Python frame tells only where the source has no native ones to say more.
+      found = {.name = clue->text, .frame = i, .is_indirect = true};
+    }
+  }
+  return found;
+}
+
+bool awaits_thread(const Report& report, ThreadRef ref) {
+  const Wait* wait = report.wait(ref);
+  const auto& roles = report.reading(ref).stack->roles;
+  return wait != nullptr && (wait->kind == WaitKind::join || !is_lock(wait->kind)) &&
+         !is_kernel_wait(wait->kind) && std::ranges::none_of(roles, [](const FrameRole& role) {
+           return role.clue != nullptr && role.clue->means == Meaning::awaits_data;
+         });
+}
+
+// The main thread, unless it only waits for another that does the training or runs the backward pass.
+void choose_lead(const Report& report, RankReading& rank) {
+  const auto lead = main_thread(report, rank.process);
+  if (!lead) return;
+  rank.lead = lead;
+  rank.collective = wait_in_frames(report, *lead);
+  if (rank.collective || !awaits_thread(report, *lead)) return;
+  for (ThreadRef ref{rank.process, 0}; ref.thread < report.readings[rank.process].size(); ++ref.thread) {
+    const auto wait = report.reading(ref).idle_in.empty() ? wait_in_frames(report, ref) : std::nullopt;
+    const bool is_backend = report.reading(ref).stack->member_of.view().starts_with("gloo") ||
+                            report.reading(ref).stack->member_of.view().starts_with("NCCL");
+    if (!wait || is_backend) continue;
+    rank.lead = ref;
+    rank.collective = wait;
+    return;
+  }
+}
+
+// Only gloo's own thread has the name in its stack.
+Text name_in_other_threads(const Report& report, size_t process) {
+  for (ThreadRef ref{process, 0}; ref.thread < report.readings[process].size(); ++ref.thread) {
+    const auto wait = report.reading(ref).idle_in.empty() ? wait_in_frames(report, ref) : std::nullopt;
+    if (wait && !wait->is_indirect && !wait->name.empty()) return wait->name;
+  }
+  return {};
+}
+
+void apply_counters(const Report& report, RankReading& rank) {
+  const std::vector<ProcessGroup>& groups = report.snapshot.processes[rank.process].process_groups;
+  CollectiveWait& wait = *rank.collective;
+  const auto open =
+      std::ranges::find_if(groups, [](const auto& group) { return group.enqueued > group.completed; });
+  if (open != groups.end()) {
+    wait.group = &*open;
+    if ((wait.name.empty() || wait.is_indirect) && !open->collective.empty()) wait.name = open->collective;
+    wait.is_indirect = false;
+  } else if (wait.is_indirect && std::ranges::any_of(groups, [](const ProcessGroup& group) {
+               return group.backend == "nccl" && group.enqueued;
+             })) {
+    // The GPU is busy with something else.
+    rank.collective.reset();
+    return;
+  }
+  if (wait.name.empty()) wait.name = name_in_other_threads(report, rank.process);
+}
+
+bool is_stopped(const Process& process, const Thread& lead) {
+  const auto halted = [](char state) { return state == 'T' || state == 't'; };
+  return lead.kernel && halted(lead.kernel->state) &&
+         std::ranges::all_of(process.samples, [&](const Sample& sample) {
+           const auto later = std::ranges::find(sample.threads, lead.tid, &ThreadSample::tid);
+           return later != sample.threads.end() && halted(later->state);
+         });
+}
+
+RankReading read_rank(const Report& report, int number, size_t process) {
+  RankReading rank{.rank = number, .process = process};
+  choose_lead(report, rank);
+  if (rank.collective) apply_counters(report, rank);
+  rank.stopped = rank.lead && is_stopped(report.process(*rank.lead), report.thread(*rank.lead));
+  return rank;
+}
+
+// A log may show a rank several times, and a worker has its rank's number. The fullest and latest counts.
+std::map<int, size_t> process_of_each_rank(const Snapshot& snapshot) {
+  const auto merit = [&](size_t i) {
+    const Process& process = snapshot.processes[i];
+    return std::tuple(!process.process_groups.empty(), !process.threads.empty(), !process.python.empty(), i);
+  };
+  std::map<int, size_t> chosen;
+  for (size_t i = 0; i < snapshot.processes.size(); ++i) {
+    if (!snapshot.processes[i].rank) continue;
+    size_t& best = chosen.try_emplace(*snapshot.processes[i].rank, i).first->second;
+    if (merit(i) > merit(best)) best = i;
+  }
+  return chosen;
+}
+
+// Native frames change from moment to moment, and so does a collective's inside. Folders differ between
+// hosts.
+size_t class_key(const Report& report, const RankReading& rank) {
+  if (!rank.lead) return 0;
+  size_t key = rank.stopped ? 1 : 2;
+  const auto frames = report.thread(*rank.lead).stack.frames();
+  const bool has_python = std::ranges::any_of(frames, is_python);
+  const Wait* wait = report.wait(*rank.lead);
+  key = mix_hash(key, rank.collective                                  ? rank.collective->name.hash() + 1
+                      : wait != nullptr && wait->kind != WaitKind::gil ? static_cast<size_t>(wait->kind) + 2
+                                                                       : 0);
+  for (const Frame& frame : frames.subspan(rank.collective ? rank.collective->frame + 1 : 0)) {
+    if (has_python && !is_python(frame)) continue;
+    FramePlace place(frame);
+    place.file = {};
+    key = mix_hash(key, FramePlace::Hash()(place));
+  }
+  return key;
+}
+
+std::vector<RankClass> classes_of(const Report& report, const std::vector<RankReading>& ranks) {
+  std::vector<RankClass> classes;
+  std::unordered_map<size_t, size_t> by_key;
+  for (size_t i = 0; i < ranks.size(); ++i) {
+    const auto [known, is_new] = by_key.try_emplace(class_key(report, ranks[i]), classes.size());
+    RankClass& rank_class = is_new ? classes.emplace_back() : classes[known->second];
+    rank_class.members.push_back(i);
+    rank_class.ranks.push_back(ranks[i].rank);
+  }
+  std::ranges::stable_sort(classes, std::greater(), [](const RankClass& each) { return each.ranks.size(); });
+  return classes;
+}
+
+// Unknown if a rank lies outside it: then these are not the reports of one job.
+std::optional<int> world_size_of(const Snapshot& snapshot, const std::vector<RankReading>& ranks) {
+  std::optional<int> size;
+  for (const RankReading& rank : ranks) {
+    if (const auto& membership = snapshot.processes[rank.process].membership)
+      size = std::max(size, membership->world_size);
+  }
+  return size > ranks.back().rank && ranks.front().rank >= 0 ? size : std::nullopt;
+}
+
+}  // namespace
+
+bool is_main_thread(const Report& report, ThreadRef ref) {
+  const Thread& thread = report.thread(ref);
+  return thread.name == "MainThread" || (thread.tid && thread.tid == report.process(ref).pid);
+}
+
+std::optional<ThreadRef> main_thread(const Report& report, size_t process) {
+  const auto merit = [&](ThreadRef ref) {
+    return std::tuple(is_main_thread(report, ref),
+                      std::ranges::any_of(report.reading(ref).stack->roles, &FrameRole::user),
+                      report.reading(ref).idle_in.empty(), ref.thread);
+  };
+  std::optional<ThreadRef> best;
+  for (ThreadRef ref{process, 0}; ref.thread < report.readings[process].size(); ++ref.thread) {
+    if (!best || merit(ref) > merit(*best)) best = ref;
+    if (std::get<0>(merit(ref))) break;
+  }
+  return best;
+}
+
+bool is_bystander(const Report& report, size_t process) {
+  const auto& membership = report.snapshot.processes[process].membership;
+  if (!report.job || !report.job->is_whole_job || !membership || membership->role == Role::rank) return false;
+  return membership->role != Role::worker ||
+         std::ranges::none_of(report.readings[process], &Text::empty, &ThreadReading::idle_in);
+}
+
+std::shared_ptr<const JobReading> read_job(const Report& report) {
+  const Snapshot& snapshot = report.snapshot;
+  JobReading job;
+  for (const auto& [number, process] : process_of_each_rank(snapshot))
+    job.ranks.push_back(read_rank(report, number, process));
+  if (job.ranks.empty()) return nullptr;
+  for (size_t i = 0; i < snapshot.processes.size(); ++i) {
+    const auto number = owner_rank(snapshot.processes[i]);
+    if (!number) continue;
+    const auto owner = std::ranges::lower_bound(job.ranks, *number, {}, &RankReading::rank);
+    if (owner != job.ranks.end() && owner->rank == number) owner->workers.push_back(i);
+  }
+  job.classes = classes_of(report, job.ranks);
+  job.world_size = world_size_of(snapshot, job.ranks);
+  job.is_whole_job = job.ranks.size() > 1 || !snapshot.hosts.empty();
+  if (job.is_whole_job) job.absent = find_absent_ranks(snapshot, job);
+  return std::make_shared<const JobReading>(std::move(job));
+}
+
+}  // namespace unknot
