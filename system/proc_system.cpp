@@ -10,11 +10,6 @@
 #include "system/descriptor.h"
 
 namespace unknot {
-namespace {
-
-constexpr uint64_t pf_forknoexec = 0x40;
-
-}  // namespace
 
 std::optional<ProcessStatus> ProcSystem::process_status(ProcessId process) {
   const auto stat = files_.stat(process, process);
@@ -100,8 +95,7 @@ std::optional<double> ProcSystem::program_start(ProcessId process) {
   if (!is_new) return known->second;
   for (size_t count = 0; count < limits::followed_processes; ++count) {
     const ThreadStat stat = files_.stat(process, process).value_or(ThreadStat{});
-    if ((stat.flags & pf_forknoexec) == 0 || files_.read(stat.parent, "auxv") != files_.read(process, "auxv"))
-      break;
+    if (!stat.is_forked() || files_.read(stat.parent, "auxv") != files_.read(process, "auxv")) break;
     process = stat.parent;
   }
   return known->second = start_time(process);

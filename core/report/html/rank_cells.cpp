@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/report/frame_words.h"
+#include "core/report/job_words.h"
 #include "core/report/thread_words.h"
 
 namespace unknot::limits {
@@ -90,9 +91,7 @@ std::vector<RankCell> rank_cells(const Report& report) {
 std::string rank_activity(const Report& report, const RankReading& rank) {
   std::string text = rank.stopped ? "stopped" : "";
   if (const auto& wait = rank.collective) {
-    append_clause(text, !wait->name.empty() ? "waits in " + wait->name.str()
-                        : wait->on_device   ? "waits for its GPU"
-                                            : "waits in a collective");
+    append_clause(text, "waits in " + collective_words(*wait));
   } else {
     append_clause(text, rank.lead ? thread_activity(report, *rank.lead) : "shows no threads");
   }
