@@ -1,6 +1,7 @@
 # The docs, and the man page and completions, which the program prints from its table of commands.
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${UNKNOT_DOC_DIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples DESTINATION ${UNKNOT_DOC_DIR})
+install(FILES unknot-layout.1 DESTINATION share/man/man1)
 if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
   message(STATUS "The man page and the completions are left out, because the program cannot run here")
   return()

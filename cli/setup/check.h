@@ -1,7 +1,7 @@
 // The checks of `unknot doctor`, and what each finds.
 #pragma once
 
-#include <chrono>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,7 +23,7 @@ using Checks = std::vector<Check>;
 
 Checks check_tracing(const ProcFiles& files);
 Checks check_core_dumps(const ProcFiles& files);
-// Starts each such debugger on the PATH, and has it load the plugin.
-Checks check_debugger(std::string_view debugger, std::chrono::duration<double> patience);
+// Starts each such debugger on the PATH, and has it load the plugin within `patience` seconds.
+Checks check_debugger(std::string_view debugger, double patience);
 
 }  // namespace unknot

@@ -45,7 +45,8 @@ Result<ExitStatus> print_notices(Console& console) {
 void add_setup_commands(CommandTable& table) {
   table.commands.insert(
       table.commands.end(),
-      {setup_command(), doctor_command(),
+      {setup_command(),
+       doctor_command(),
        printing(table, "completion", "Print the script that completes these commands in a shell.",
                 {"SHELL", "", "bash or zsh"}, {"bash", bash_completion}, {"zsh", zsh_completion}),
        printing(table, "manual", "Print the reference of all commands and options.",

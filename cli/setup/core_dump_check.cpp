@@ -11,18 +11,23 @@
 namespace unknot {
 namespace {
 
-constexpr std::string_view plain_pattern = "sudo sysctl kernel.core_pattern=core.%p (in a container: on the host)";
+constexpr std::string_view plain_pattern =
+    "sudo sysctl kernel.core_pattern=core.%p (in a container: on the host)";
 
-Check check_limit() {
+Check check_limit(std::string_view pattern) {
+  // The kernel leaves the limit to a handler, which knows it only if the pattern passes it on.
+  if (pattern.starts_with('|') && !transcript::contains(pattern, "%c"))
+    return {Health::ok, "ulimit -c does not apply, since a program takes the cores"};
   rlimit limit{};
   getrlimit(RLIMIT_CORE, &limit);
   if (limit.rlim_cur == RLIM_INFINITY) return {Health::ok, "ulimit -c is unlimited"};
-  return {Health::problem,
-          limit.rlim_cur == 0 ? "ulimit -c is 0, so a crash leaves no core"
-                              : fmt::format("ulimit -c cuts cores off at {} KiB", limit.rlim_cur / 1024),
-          limit.rlim_max == RLIM_INFINITY
-              ? "Before you start the program, run: ulimit -c unlimited"
-              : "Raise the hard limit too: `core` in /etc/security/limits.conf, or docker's --ulimit core=-1."};
+  return {
+      Health::problem,
+      limit.rlim_cur == 0 ? "ulimit -c is 0, so a crash leaves no core"
+                          : fmt::format("ulimit -c cuts cores off at {} KiB", limit.rlim_cur / 1024),
+      limit.rlim_max == RLIM_INFINITY
+          ? "Before you start the program, run: ulimit -c unlimited"
+          : "Raise the hard limit too: `core` in /etc/security/limits.conf, or docker's --ulimit core=-1."};
 }
 
 Check check_handler(std::string_view command) {
@@ -47,10 +52,7 @@ Check check_handler(std::string_view command) {
           fmt::format("See where it keeps them, or get plain files with: {}", plain_pattern)};
 }
 
-Check check_pattern(const ProcFiles& files) {
-  const auto content = files.read("sys/kernel/core_pattern");
-  if (!content) return {Health::note, "kernel.core_pattern cannot be read", "Look at it on the host."};
-  const std::string pattern = content->substr(0, content->find('\n'));
+Check check_pattern(const std::string& pattern) {
   if (pattern.starts_with('|')) return check_handler(std::string_view(pattern).substr(1));
   if (pattern.starts_with('@')) {
     return {Health::note, fmt::format("cores go to a service, as kernel.core_pattern is {}", pattern),
@@ -86,7 +88,8 @@ Check check_filter(const ProcFiles& files) {
                              *filter | private_memory | shared_memory | elf_headers)};
   };
   if ((*filter & private_memory) == 0) return lacks(Health::problem, "the stacks and Python's objects");
-  if ((*filter & (elf_headers | private_files)) == 0) return lacks(Health::problem, "the libraries' build-ids");
+  if ((*filter & (elf_headers | private_files)) == 0)
+    return lacks(Health::problem, "the libraries' build-ids");
   if ((*filter & shared_memory) == 0) return lacks(Health::note, "locks in shared memory");
   return {Health::ok, fmt::format("coredump_filter is {:#x}, which keeps all that unknot reads", *filter)};
 }
@@ -94,7 +97,10 @@ Check check_filter(const ProcFiles& files) {
 }  // namespace
 
 Checks check_core_dumps(const ProcFiles& files) {
-  return {check_limit(), check_pattern(files), check_filter(files)};
+  const auto content = files.read("sys/kernel/core_pattern");
+  const std::string pattern = content ? content->substr(0, content->find('\n')) : "";
+  const Check unreadable{Health::note, "kernel.core_pattern cannot be read", "Look at it on the host."};
+  return {check_limit(pattern), content ? check_pattern(pattern) : unreadable, check_filter(files)};
 }
 
 }  // namespace unknot

@@ -1,19 +1,21 @@
 // Whether each debugger starts, runs Python and loads the plugin.
 #include <fmt/core.h>
 
+#include "cli/environment.h"
+#include "cli/remote/launch.h"
 #include "cli/setup/check.h"
 #include "cli/setup/init_files.h"
-#include "cli/environment.h"
 #include "cli/setup/plugins.h"
-#include "cli/setup/trial_run.h"
 #include "core/base/version.h"
 #include "core/transcript/scan.h"
+
+namespace unknot::limits {
+inline constexpr size_t trial_output_bytes = 1 << 16;
+}  // namespace unknot::limits
 
 namespace unknot {
 namespace {
 
-using Patience = std::chrono::duration<double>;
-using Words = std::vector<std::string>;
 using transcript::contains;
 
 // lldb echoes its commands, so no command holds the words that are looked for.
@@ -21,10 +23,13 @@ constexpr std::string_view python_works = "Python works";
 constexpr std::string_view says_python_works = "print('Python', 'works')";
 
 // Without the user's init file, which may load another install.
-Words trial_command(std::string_view debugger, const std::string& program, const Result<std::string>& script) {
+Words trial_command(std::string_view debugger, const std::string& program,
+                    const Result<std::string>& script) {
   const bool is_gdb = debugger == "gdb";
   Words words = is_gdb ? Words{program, "-nx", "-batch"} : Words{program, "-x", "-b"};
-  const auto add = [&](std::string command) { words.insert(words.end(), {is_gdb ? "-ex" : "-o", std::move(command)}); };
+  const auto add = [&](std::string command) {
+    words.insert(words.end(), {is_gdb ? "-ex" : "-o", std::move(command)});
+  };
   add(is_gdb ? "show version" : "version");
   add(fmt::format("{} import {}; {}", is_gdb ? "python" : "script", debugger, says_python_works));
   if (script) {
@@ -45,11 +50,11 @@ std::string_view release_in(std::string_view output) {
 }
 
 // Python names the cause last, and a debugger first.
-std::string complaint_in(const TrialRun& run) {
+std::string complaint_in(std::string_view output) {
   std::string_view complaint;
   std::string_view last;
-  for (std::string_view rest = run.output; !rest.empty();) {
-    const std::string_view line = transcript::trim(take_line(rest));
+  while (!output.empty()) {
+    const std::string_view line = transcript::trim(take_line(output));
     if (line.empty() || line.starts_with("(lldb)")) continue;
     last = line;
     const bool is_exception = transcript::first_word(line).ends_with("Error:");
@@ -64,54 +69,66 @@ std::string scripting_remedy(std::string_view debugger, std::string_view release
   std::string remedy =
       debugger == "gdb"
           ? "Install a gdb that has Python: the package gdb, not gdb-minimal."
-          : fmt::format("Install or reinstall python3-lldb{}{}. `lldb -P` must name the folder of its module.",
-                        release.empty() ? "" : "-", release.substr(0, release.find('.')));
+          : fmt::format(
+                "Install or reinstall python3-lldb{}{}. `lldb -P` must name the folder of its module.",
+                release.empty() ? "" : "-", release.substr(0, release.find('.')));
   for (const char* name : {"PYTHONHOME", "PYTHONPATH"}) {
-    if (!environment(name).empty()) remedy = fmt::format("Unset {}, which may name another Python. {}", name, remedy);
+    if (!environment(name).empty())
+      remedy = fmt::format("Unset {}, which may name another Python. {}", name, remedy);
   }
   return remedy;
 }
 
 Check try_debugger(std::string_view debugger, const std::string& program, const Result<std::string>& script,
-                   Patience patience) {
-  const auto run = trial_run(trial_command(debugger, program, script), patience);
-  if (!run) return {Health::problem, run.error().cause, "Install it again."};
-  const std::string_view release = release_in(run->output);
+                   double patience) {
+  std::string output;
+  const InterruptionGuard guard;
+  const Launch run =
+      launch(trial_command(debugger, program, script), own_environment(), deadline_in(patience),
+             [&](std::string_view more) { return output.append(more).size() < limits::trial_output_bytes; });
+  if (run.end == Launch::End::not_started) return {Health::problem, run.errors, "Install it again."};
+  output += "\n" + run.errors;
+  const std::string_view release = release_in(output);
   const std::string name = release.empty() ? program : fmt::format("{} ({})", program, release);
-  if (contains(run->output, fmt::format("unknot {}\n", version()))) return {Health::ok, name + " loads the plugin"};
-  if (!run->ended) {
-    return {Health::problem, fmt::format("{} did not finish within {} s", name, patience.count()),
+  if (contains(output, fmt::format("unknot {}\n", version())))
+    return {Health::ok, name + " loads the plugin"};
+  if (run.end == Launch::End::timed_out) {
+    return {Health::problem, fmt::format("{} did not finish within {} s", name, patience),
             "Start it by hand to see what it waits for, or allow more with --timeout."};
   }
-  if (contains(run->output, python_works)) {
+  if (contains(output, python_works)) {
     if (!script) return {Health::ok, name + " runs Python scripts"};
-    return {Health::problem, fmt::format("{} cannot load the plugin: {}", name, complaint_in(*run)),
+    return {Health::problem, fmt::format("{} cannot load the plugin: {}", name, complaint_in(output)),
             "Install unknot again, built for this machine, and keep its bin, lib and share together."};
   }
-  if (release.empty() && !contains(run->output, "Python")) {
-    return {Health::problem, fmt::format("{} does not start: {}", name, complaint_in(*run)), "Install it again."};
+  if (release.empty() && !contains(output, "Python")) {
+    return {Health::problem, fmt::format("{} does not start: {}", name, complaint_in(output)),
+            "Install it again."};
   }
-  return {Health::problem, fmt::format("{} cannot run Python scripts: {}", name, complaint_in(*run)),
+  return {Health::problem, fmt::format("{} cannot run Python scripts: {}", name, complaint_in(output)),
           scripting_remedy(debugger, release)};
 }
 
 }  // namespace
 
-Checks check_debugger(std::string_view debugger, Patience patience) {
+Checks check_debugger(std::string_view debugger, double patience) {
   const Words programs = find_debuggers(debugger);
   if (programs.empty()) {
     return {{Health::note, fmt::format("no {} is on the PATH; the shell's commands need none", debugger),
-             fmt::format("To get it: sudo apt install {}", debugger == "gdb" ? "gdb" : "lldb-19 python3-lldb-19")}};
+             fmt::format("To get it: sudo apt install {}",
+                         debugger == "gdb" ? "gdb" : "lldb-19 python3-lldb-19")}};
   }
   const auto script = find_plugin(debugger);
   Checks checks;
-  for (const std::string& program : programs) checks.push_back(try_debugger(debugger, program, script, patience));
+  for (const std::string& program : programs)
+    checks.push_back(try_debugger(debugger, program, script, patience));
   if (!script) {
     checks.push_back({Health::problem, script.error().cause, script.error().remedy});
   } else if (loads_at_start(debugger, *script)) {
     checks.push_back({Health::ok, "your init file loads the plugin"});
   } else {
-    checks.push_back({Health::note, fmt::format("only `unknot {}` loads this plugin; your init file does not", debugger),
+    checks.push_back({Health::note,
+                      fmt::format("only `unknot {}` loads this plugin; your init file does not", debugger),
                       fmt::format("To have it always: unknot setup --add {}", debugger)});
   }
   return checks;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <ostream>
 
@@ -24,7 +25,8 @@ Result<ExitStatus> examine(double patience, Console& console) {
     constexpr std::array labels{"ok", "note", "problem"};
     console.out << title << '\n';
     for (const Check& check : checks) {
-      console.out << fmt::format("  {:9}{}\n", labels.at(static_cast<size_t>(check.health)), printable(check.found));
+      console.out << fmt::format("  {:9}{}\n", labels.at(static_cast<size_t>(check.health)),
+                                 printable(check.found));
       if (!check.remedy.empty()) console.out << fmt::format("  {:9}{}\n", "", printable(check.remedy));
     }
     console.out << std::endl;  // NOLINT(performance-avoid-endl): the next check may take long.
@@ -34,9 +36,10 @@ Result<ExitStatus> examine(double patience, Console& console) {
   show("Live processes", check_tracing(files));
   show("Core dumps", check_core_dumps(files));
   for (const std::string_view debugger : debugger_names) {
-    show(debugger, check_debugger(debugger, std::chrono::duration<double>(patience)));
+    show(debugger, check_debugger(debugger, patience));
   }
-  console.out << (problems == 0 ? "No problems.\n" : fmt::format("{} problem{}.\n", problems, problems > 1 ? "s" : ""));
+  console.out << (problems == 0 ? "No problems.\n"
+                                : fmt::format("{} problem{}.\n", problems, problems > 1 ? "s" : ""));
   return ExitStatus::success;
 }
 
@@ -44,10 +47,11 @@ Result<ExitStatus> examine(double patience, Console& console) {
 
 Command doctor_command() {
   const auto patience = std::make_shared<std::optional<double>>();
-  return {"doctor",
-          "Check ptrace rights, core dump settings and debuggers, and give each remedy.",
-          {{"--timeout", "S", "Seconds to wait for each debugger (60)", patience.get()}},
-          [patience](Console& console) { return examine(patience->value_or(usual_patience_seconds), console); }};
+  return {
+      "doctor",
+      "Check ptrace rights, core dump settings and debuggers, and give each remedy.",
+      {{"--timeout", "S", "Seconds to wait for each debugger (60)", patience.get()}},
+      [patience](Console& console) { return examine(patience->value_or(usual_patience_seconds), console); }};
 }
 
 }  // namespace unknot

@@ -29,8 +29,9 @@ Result<fs::path> init_file(std::string_view debugger) {
   const fs::path home(environment("HOME"));
   if (home.empty()) return fail("HOME is not set, so the debuggers read no init file", "Set it.");
   const fs::path config(environment("XDG_CONFIG_HOME"));
-  const fs::path preferred =
-      debugger == "lldb" ? home / ".lldbinit-lldb" : (config.empty() ? home / ".config" : config) / "gdb/gdbinit";
+  const fs::path preferred = debugger == "lldb"
+                                 ? home / ".lldbinit-lldb"
+                                 : (config.empty() ? home / ".config" : config) / "gdb/gdbinit";
   std::error_code error;
   return fs::exists(preferred, error) ? preferred : home / fmt::format(".{}init", debugger);
 }
@@ -83,7 +84,8 @@ std::string with_plugin(std::string_view content, std::string_view debugger, con
 }
 
 tl::unexpected<Error> cannot_write(const fs::path& file) {
-  return fail(fmt::format("cannot write {}: {}", file.native(), std::strerror(errno)), "Add the line by hand.");
+  return fail(fmt::format("cannot write {}: {}", file.native(), std::strerror(errno)),
+              "Add the line by hand.");
 }
 
 Result<void> append_to(const fs::path& file, std::string_view text) {
@@ -155,11 +157,12 @@ Result<ExitStatus> run_setup(const Request& request, Console& console) {
 
 Command setup_command() {
   const auto request = std::make_shared<Request>();
-  return {"setup",
-          "Print the lines that load the plugins, for ~/.lldbinit and ~/.gdbinit.",
-          {{"DEBUGGER", "", "lldb or gdb", &request->debugger},
-           {"--add", "", "Add each line to its file, once, in place of any from another install", &request->add}},
-          [request](Console& console) { return run_setup(*request, console); }};
+  return {
+      "setup",
+      "Print the lines that load the plugins, for ~/.lldbinit and ~/.gdbinit.",
+      {{"DEBUGGER", "", "lldb or gdb", &request->debugger},
+       {"--add", "", "Add each line to its file, once, in place of any from another install", &request->add}},
+      [request](Console& console) { return run_setup(*request, console); }};
 }
 
 bool loads_at_start(std::string_view debugger, const std::string& script) {

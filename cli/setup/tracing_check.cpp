@@ -10,8 +10,8 @@
 #include <csignal>
 #include <functional>
 
-#include "cli/setup/check.h"
 #include "cli/environment.h"
+#include "cli/setup/check.h"
 #include "system/access.h"
 
 namespace unknot {
@@ -67,10 +67,11 @@ Check check_other_users(const ProcFiles& files) {
   const auto has_ptrace = [&](std::string_view set) {
     return (parse_number<uint64_t>(status_field(status, set), 16).value_or(0) >> CAP_SYS_PTRACE & 1) != 0;
   };
-  if (has_ptrace("CapEff")) return {Health::ok, "the capability SYS_PTRACE lets you read other users' processes too"};
+  if (has_ptrace("CapEff"))
+    return {Health::ok, "the capability SYS_PTRACE lets you read other users' processes too"};
   return {Health::note, "without the capability SYS_PTRACE, other users' processes cannot be read",
           has_ptrace("CapBnd") ? "Run unknot with sudo for those."
-                     : "Start the container with --cap-add SYS_PTRACE, or run unknot on the host."};
+                               : "Start the container with --cap-add SYS_PTRACE, or run unknot on the host."};
 }
 
 }  // namespace

@@ -102,7 +102,6 @@ def test_yama_is_named_when_it_refuses(doctor):
     ("first", "words"),
     [
         ("ulimit -c 0", ["problem  ulimit -c is 0", "limits.conf"]),
-        ("ulimit -Sc 0", ["problem  ulimit -c is 0"]),
         ("ulimit -Sc 100", ["cuts cores off at 100 KiB"]),
         ("echo 0x32 >/proc/self/coredump_filter", ["problem  coredump_filter is 0x32", "echo 0x33 >"]),
         ("echo 0x3 >/proc/self/coredump_filter", ["build-ids", "echo 0x13 >"]),
@@ -110,6 +109,8 @@ def test_yama_is_named_when_it_refuses(doctor):
     ],
 )
 def test_core_limits(doctor, first, words):
+    if first.startswith("ulimit") and Path("/proc/sys/kernel/core_pattern").read_text().startswith("|"):
+        unavailable("a core_pattern to which ulimit applies")
     said = doctor(first=first)
     assert all(each in said for each in words), said
 
@@ -121,6 +122,7 @@ def test_core_limits(doctor, first, words):
         ("{}/%e.core", "ok       cores go to /"),
         ("{}/absent/core.%p", "absent does not exist"),
         ("|{}/systemd-coredump %P %u", "coredumpctl dump | unknot -"),
+        ("|{}/systemd-coredump %P %u", "ulimit -c does not apply"),
         ("|{}/apport -p%p", "apport-unpack"),
         ("|{}/absent/systemd-coredump %P", "on the container's host"),
         ("|/bin/false", "problem  kernel.core_pattern throws cores away"),

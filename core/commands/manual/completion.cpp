@@ -67,13 +67,15 @@ std::string bash_case(const Command& command) {
       continue;
     }
     options += fmt::format(" {}", option.name);
-    if (!option.value.empty()) values += fmt::format(" [{}]={}", option.name, shell_quoted(bash_offer(option)));
+    if (!option.value.empty())
+      values += fmt::format(" [{}]={}", option.name, shell_quoted(bash_offer(option)));
   }
-  return fmt::format("    '{}')\n      options='{}'\n      values=({} )\n      offer={} ;;\n", command.name, options,
-                     values, shell_quoted(offer));
+  return fmt::format("    '{}')\n      options='{}'\n      values=({} )\n      offer={} ;;\n", command.name,
+                     options, values, shell_quoted(offer));
 }
 
-constexpr std::string_view bash_script = R"script(# bash completion for unknot, made by `unknot completion bash`.
+constexpr std::string_view bash_script =
+    R"script(# bash completion for unknot, made by `unknot completion bash`.
 _unknot() {{
   local word=$2 previous=$3 command='' options offer each i first=1 passed_on=0
   local -A values
@@ -124,29 +126,32 @@ complete -F _unknot unknot
 
 std::string zsh_escaped(std::string_view text) {
   std::string out;
-  for (const char c : text) out.append(c == '[' || c == ']' || c == ':' || c == '\\' ? "\\" : "").push_back(c);
+  for (const char c : text)
+    out.append(c == '[' || c == ']' || c == ':' || c == '\\' ? "\\" : "").push_back(c);
   return out;
 }
 
 // In the notation of _arguments.
 std::string zsh_specification(const Option& option) {
   const ArgumentKind kind = argument_kind(option);
-  const std::string action = kind == ArgumentKind::choice ? fmt::format("({})", fmt::join(choices_of(option), " "))
-                                                          : std::string(completer_for(kind).zsh);
+  const std::string action = kind == ArgumentKind::choice
+                                 ? fmt::format("({})", fmt::join(choices_of(option), " "))
+                                 : std::string(completer_for(kind).zsh);
   const std::string_view many = repeats(option) ? "*" : "";
   if (is_positional(option)) {
     if (kind == ArgumentKind::command) return fmt::format("*::{}:_unknot_command", option.name);
     return fmt::format("{}:{}:{}", many, option.name, action);
   }
   if (option.value.empty()) return fmt::format("{}[{}]", option.name, zsh_escaped(option.help));
-  return fmt::format("{}{}=[{}]:{}:{}", many, option.name, zsh_escaped(option.help), zsh_escaped(option.value),
-                     action);
+  return fmt::format("{}{}=[{}]:{}:{}", many, option.name, zsh_escaped(option.help),
+                     zsh_escaped(option.value), action);
 }
 
 std::string zsh_case(const Command& command) {
   std::string text = fmt::format("    '{}') _arguments -S : '(- *)--help[Show the help]'", command.name);
   if (command.name.empty()) text += " '(- *)--version[Show the version]'";
-  for (const Option& option : command.options) text += " \\\n      " + shell_quoted(zsh_specification(option));
+  for (const Option& option : command.options)
+    text += " \\\n      " + shell_quoted(zsh_specification(option));
   return text + " && result=0 ;;\n";
 }
 
@@ -200,8 +205,8 @@ std::string bash_completion(const CommandTable& table) {
   std::string cases;
   for (const Command& command : table.commands) cases += bash_case(command);
   return fmt::format(bash_script, fmt::arg("with_values", options_with_values(table)),
-                     fmt::arg("names", command_names(table, "|")), fmt::arg("words", command_names(table, " ")),
-                     fmt::arg("cases", cases));
+                     fmt::arg("names", command_names(table, "|")),
+                     fmt::arg("words", command_names(table, " ")), fmt::arg("cases", cases));
 }
 
 std::string zsh_completion(const CommandTable& table) {

@@ -75,7 +75,8 @@ void add_options(std::vector<Section>& sections, const CommandTable& table) {
       if (users.front().empty()) users.front() = "unknot";
       const std::string title = fmt::format("Options of {}", fmt::join(users, ", "));
       auto section = std::ranges::find(sections, title, &Section::title);
-      if (section == sections.end()) section = sections.insert(section, {.title = title, .terms_are = "Option"});
+      if (section == sections.end())
+        section = sections.insert(section, {.title = title, .terms_are = "Option"});
       section->entries.push_back({spelling(option), std::string(option.help)});
     }
   }
@@ -96,15 +97,16 @@ void add_end_of_help(std::vector<Section>& sections, std::string_view text) {
 }
 
 std::vector<Section> sections_of(const CommandTable& table) {
-  std::vector<Section> sections{
-      list_commands("Commands", "Each has its own --help, and unknot --version gives the release.", table.commands)};
+  std::vector<Section> sections{list_commands(
+      "Commands", "Each has its own --help, and unknot --version gives the release.", table.commands)};
   add_options(sections, table);
   std::string rest;
-  sections.push_back(list_commands(
-      "In a debugger",
-      "Inside lldb and gdb the reports take no TARGET: they show the debugger's own. There, unknot bt shows the\n"
-      "selected thread, and unknot bt all every thread. These commands exist only there.",
-      interactive_commands(nullptr, rest)));
+  sections.push_back(
+      list_commands("In a debugger",
+                    "Inside lldb and gdb the reports take no TARGET: they show the debugger's own. There, "
+                    "unknot bt shows the\n"
+                    "selected thread, and unknot bt all every thread. These commands exist only there.",
+                    interactive_commands(nullptr, rest)));
   add_end_of_help(sections, table.examples);
   return sections;
 }
@@ -157,8 +159,9 @@ Reports go to standard output, and warnings to standard error.
       page += fmt::format(".TP\n\\fB{}\\fR\n{}\n", roff(entry.term), roff(entry.meaning));
     }
   }
-  return page + ".SH SEE ALSO\n.BR gdb (1),\n.BR lldb (1),\n.BR core (5),\n"
-                "and the pages in share/doc/unknot/docs.\n";
+  return page +
+         ".SH SEE ALSO\n.BR gdb (1),\n.BR lldb (1),\n.BR core (5),\n"
+         "and the pages in share/doc/unknot/docs.\n";
 }
 
 std::string markdown_reference(const CommandTable& table) {
