@@ -30,6 +30,7 @@ namespace html {
 namespace {
 
 constexpr size_t title_width = 160;
+constexpr size_t heading_width = 95;
 constexpr size_t warnings_opened = 8;
 
 // CMake gives a hash in hexadecimal, and a Content-Security-Policy takes it in base 64.
@@ -46,7 +47,7 @@ std::string base64_of_hex(std::string_view hex) {
 
 std::string subject_of(const Report& report) {
   const std::vector<Process>& processes = report.snapshot.processes;
-  if (processes.size() == 1) return process_title(processes.front(), title_width);
+  if (processes.size() == 1) return process_title(processes.front(), heading_width);
   std::set<std::string_view> hosts;
   size_t threads = 0;
   for (const Process& process : processes) {
@@ -92,11 +93,11 @@ void write_head(const Report& report, const std::string& subject, std::ostream& 
   stream << "<style>" << html_style().front().content << "</style></head><body>\n";
 }
 
-void write_bar(const Content& content, bool with_tree, bool with_tasks, Markup& out) {
+void write_bar(const Content& content, bool tree_follows, bool with_tasks, Markup& out) {
   out.add("<nav><a href=\"#findings\">Findings</a>");
-  if (content.report.job) out.add(" <a href=\"#ranks\">Ranks</a>");
-  if (with_tree) out.add(" <a href=\"#tree\">Merged tree</a>");
+  if (content.report.job) out.add(" <a href=\"#ranks\">Ranks</a> <a href=\"#tree\">Merged tree</a>");
   out.add(" <a href=\"#stacks\">Stacks</a>");
+  if (tree_follows) out.add(" <a href=\"#tree\">Merged tree</a>");
   if (with_tasks) out.add(" <a href=\"#tasks\">Tasks</a>");
   if (content.report.snapshot.processes.size() > 1) out.add(" <a href=\"#processes\">Processes</a>");
   out.add(
@@ -138,19 +139,23 @@ void write_processes(const std::vector<Process>& processes, Markup& out) {
 void write_page(const Content& content, std::ostream& stream) {
   const Snapshot& snapshot = content.report.snapshot;
   const std::string subject = subject_of(content.report);
-  const bool with_tree = content.list.stacks().size() > 1 || content.report.job;
+  // In a job the tree is the overview. In one process the first stacks say more.
+  const bool tree_follows = !content.report.job && content.list.stacks().size() > 1;
   const bool with_tasks = has_tasks(content);
   write_head(content.report, subject, stream);
   Markup out(stream);
-  write_bar(content, with_tree, with_tasks, out);
+  write_bar(content, tree_follows, with_tasks, out);
   out.add("<main><header><h1>{}</h1><p class=\"hint\">{}</p>", subject, provenance(content));
   if (snapshot.processes.size() == 1) write_signal(snapshot.processes.front(), out);
   out.add("</header>\n");
   write_findings(content, out);
   write_warnings(snapshot.warnings, out);
-  if (content.report.job) write_ranks(content, out);
-  if (with_tree) write_tree(content, out);
+  if (content.report.job) {
+    write_ranks(content, out);
+    write_tree(content, out);
+  }
   write_stacks(content, out);
+  if (tree_follows) write_tree(content, out);
   if (with_tasks) write_tasks(content, out);
   if (snapshot.processes.size() > 1) write_processes(snapshot.processes, out);
   stream << "</main>\n<script>" << html_script().front().content << "</script></body></html>\n";

@@ -14,7 +14,7 @@ namespace unknot::limits {
 inline constexpr size_t html_stacks = 500;       // TO-LIMITS: distinct stacks in a page
 inline constexpr size_t html_frames = 12'000;    // TO-LIMITS: frames of all stacks in a page
 inline constexpr size_t html_stack_rows = 500;   // TO-LIMITS: rows of one stack in a page
-inline constexpr size_t html_fold_frames = 100;  // TO-LIMITS: frames that one fold of a page opens to
+inline constexpr size_t html_fold_frames = 300;  // TO-LIMITS: frames that one fold of a page opens to
 }  // namespace unknot::limits
 
 namespace unknot::html {

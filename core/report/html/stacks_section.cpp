@@ -115,11 +115,8 @@ void write_frame(const Frame& frame, const FrameRole& role, std::optional<size_t
   if (number) out.add("#{}", *number);
   out.add("</i> <em>{}</em> <b>{}</b> <span>{}{}</span>", is_python ? "Py" : "C", frame_name(frame), location,
           frame.inlined ? " (inlined)" : "");
-  if (!frame.source.empty() && (number || role.user)) {
-    out.add("<code>{}", frame.source);
-    if (frame.source_changed) out.add(" <small>(the file has changed since the process started)</small>");
-    out.add("</code>");
-  }
+  if (const std::string source = source_text(frame); !source.empty() && (number || role.user))
+    out.add("<code>{}</code>", source);
   if (number) write_values(frame, out);
   out.add("</div>\n");
 }
