@@ -36,7 +36,7 @@ def verdicts(result):
 @pytest.mark.parametrize(
     ("scene", "why"),
     [
-        ("lock", ["lock cache_lock", '"refresher" in rank 1 sleeps']),
+        ("lock", ["Lock cache_lock", '"refresher" in rank 1 sleeps']),
         ("spin", ["tokenize_forever", "may only be slow"]),
         ("worker-file", ["batch from its DataLoader", "shard-", "read_shard"]),
     ],
