@@ -72,11 +72,6 @@ std::string Clues::place(size_t from) const {
   return caller == own ? named(own) : named(own) + " under " + named(caller);
 }
 
-std::string Clues::user_place() const {
-  const auto caller = python_caller(0);
-  return caller ? named(*caller) : place();
-}
-
 std::string Clues::call(size_t from) const {
   const size_t own = own_frame(from);
   if (own > from) return place(own);

@@ -31,8 +31,6 @@ class Clues {
   // The same for the first frame from `from` on that is neither glue nor the system's, with the user's
   // Python code that called it: "h5::File::flush (reader.cpp:212) under save (train.py:88)".
   std::string place(size_t from = 0) const;
-  // The user's innermost Python frame, else the same as `place`.
-  std::string user_place() const;
   // The innermost call from `from` on that is not glue or the system's, without a line: it runs many.
   std::string call(size_t from) const;
   // ", while looking up `name`", or empty.

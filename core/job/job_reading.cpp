@@ -34,13 +34,16 @@ std::optional<CollectiveWait> wait_in_frames(const Report& report, ThreadRef ref
   return found;
 }
 
+bool awaits_data(const Report& report, ThreadRef ref) {
+  return std::ranges::any_of(report.reading(ref).stack->roles, [](const FrameRole& role) {
+    return role.clue != nullptr && role.clue->means == Meaning::awaits_data;
+  });
+}
+
 bool awaits_thread(const Report& report, ThreadRef ref) {
   const Wait* wait = report.wait(ref);
-  const auto& roles = report.reading(ref).stack->roles;
   return wait != nullptr && (wait->kind == WaitKind::join || !is_lock(wait->kind)) &&
-         !is_kernel_wait(wait->kind) && std::ranges::none_of(roles, [](const FrameRole& role) {
-           return role.clue != nullptr && role.clue->means == Meaning::awaits_data;
-         });
+         !is_kernel_wait(wait->kind);
 }
 
 // The main thread, unless it only waits for another that does the training or runs the backward pass.
@@ -49,7 +52,8 @@ void choose_lead(const Report& report, RankReading& rank) {
   if (!lead) return;
   rank.lead = lead;
   rank.collective = wait_in_frames(report, *lead);
-  if (rank.collective || !awaits_thread(report, *lead)) return;
+  rank.awaits_data = awaits_data(report, *lead);
+  if (rank.collective || rank.awaits_data || !awaits_thread(report, *lead)) return;
   for (ThreadRef ref{rank.process, 0}; ref.thread < report.readings[rank.process].size(); ++ref.thread) {
     const auto wait = report.reading(ref).idle_in.empty() ? wait_in_frames(report, ref) : std::nullopt;
     const bool is_backend = report.reading(ref).stack->member_of.view().starts_with("gloo") ||

@@ -24,6 +24,7 @@ struct RankReading {
   size_t process = 0;
   std::optional<ThreadRef> lead;  // The thread that speaks for the rank. Missing if it shows no threads.
   std::optional<CollectiveWait> collective;
+  bool awaits_data = false;     // From its DataLoader.
   bool stopped = false;         // By a signal or a debugger.
   std::vector<size_t> workers;  // Processes.
 };

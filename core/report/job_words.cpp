@@ -37,7 +37,7 @@ std::string call_site(const Report& report, const RankReading& rank) {
   const auto merit = [&](size_t i) {
     return std::tuple(frames[i].kind == FrameKind::python, roles[i].user, roles[i].glue.empty());
   };
-  size_t best = std::min(rank.collective->frame + 1, frames.size() - 1);
+  size_t best = rank.collective ? std::min(rank.collective->frame + 1, frames.size() - 1) : 0;
   for (size_t i = best; i < frames.size(); ++i) best = merit(i) > merit(best) ? i : best;
   return fmt::format("{} ({})", frame_name(frames[best]), short_location(frames[best], roles[best]));
 }
@@ -48,6 +48,7 @@ std::string rank_whereabouts(const Report& report, const RankReading& rank, size
   if (rank.collective)
     return fmt::format("{}in {} under {}", state, collective_words(*rank.collective),
                        call_site(report, rank));
+  if (rank.awaits_data) return state + "in its DataLoader under " + call_site(report, rank);
   return state + "in " + thread_whereabouts(report, *rank.lead, width);
 }
 

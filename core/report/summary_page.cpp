@@ -139,8 +139,10 @@ class SummaryPage {
     size_t used = 0;
     for (const Group& group : groups) {
       StackText stack(report_, group.threads, view_);
+      // In a job, what the ranks are waiting for is told by several stacks.
+      const bool leads = stacks.empty() && !shows_job();
       const size_t height =
-          std::min(stack.height(), stacks.empty() ? std::max(lines / 2, shortest_stack) : shortest_stack);
+          std::min(stack.height(), leads ? std::max(lines / 2, shortest_stack) : shortest_stack);
       if (!stacks.empty() && used + height + 1 + brief_height(groups.size() - stacks.size() - 1) > lines)
         break;
       stacks.push_back(std::move(stack));
@@ -180,14 +182,14 @@ class SummaryPage {
       screen.line({{counted(thread_count(idle), "idle thread"), Style::heading},
                    {" (--full shows them)", Style::faint}});
     }
-    const Groups shown = at_most(idle, most_pools);
+    const Groups shown = at_most(idle, shows_job() ? 0 : most_pools);
     for (const Group& pool : shown) {
       const std::string ids = thread_ids(report_, pool.threads);
       const std::string count = counted(pool.threads.size(), "thread");
       screen.line(
           {{fmt::format("  {}: {}{}", pool.idle_in.view(), count, ids.empty() ? "" : " (" + ids + ")")}});
     }
-    if (shown.size() < idle.size())
+    if (!shown.empty() && shown.size() < idle.size())
       screen.line({{"  ... and " + counted(idle.size() - shown.size(), "more pool"), Style::faint}});
     print_missing_python_note(report_, selection_, screen);
   }

@@ -27,6 +27,15 @@ bool feeds_queue(const ThreadState& state) {
   return frames.size() > 1 && runs(frames[1], "multiprocessing/queues.py", "_feed");
 }
 
+// One that has sent a tensor has this one, which hands out descriptors and takes no Lock.
+bool awaits_connection(const ThreadState& state) {
+  const auto& frames = state.stack.frames;
+  return !frames.empty() && runs(frames.front(), "socket.py", "accept") &&
+         std::ranges::any_of(frames, [](const PythonFrame& frame) {
+           return runs(frame, "multiprocessing/resource_sharer.py", "_serve");
+         });
+}
+
 }  // namespace
 
 std::optional<Releaser> LockHolders::owner_of(Address lock, const MergedThread& waiter) {
@@ -125,6 +134,7 @@ bool LockHolders::another_handles_by_hand(Address lock, size_t holding_state) {
 bool LockHolders::all_threads_are_stuck() {
   const auto is_stuck = [&](const ThreadState& state) {
     const CopiedLock* wait = wait_of(state);
+    if (awaits_connection(state)) return true;
     if (state.stack.damaged || wait == nullptr || !wait->python || wait->futex.timed) return false;
     // A PyMutex is handed over while its next owner, already woken, is still inside of the wait.
     if (copy_.memory->read<uint32_t>(wait->futex.word) != wait->futex.expected) return false;

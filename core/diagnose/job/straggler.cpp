@@ -58,12 +58,6 @@ Ranks late_ranks(const Report& report, const Standstill& standstill, const OpenG
   return late;
 }
 
-bool has_clue(const Report& report, ThreadRef ref, Meaning meaning) {
-  return std::ranges::any_of(report.reading(ref).stack->roles, [&](const FrameRole& role) {
-    return role.clue != nullptr && role.clue->means == meaning;
-  });
-}
-
 std::optional<ThreadRef> releaser_of(const Report& report, ThreadRef waiter) {
   const Wait* wait = report.wait(waiter);
   if (wait == nullptr || wait->releasers.size() != 1) return std::nullopt;
@@ -99,8 +93,8 @@ class Explanation {
       return fmt::format("is {}", by_signal ? "stopped by a signal (SIGSTOP)" : "stopped under a tracer") +
              rank_whereabouts(report_, rank).substr(std::string_view("stopped").size());
     }
-    if (has_clue(report_, lead, Meaning::awaits_data) && explain_workers(rank))
-      return "waits for a batch from its DataLoader in " + Clues(report_, lead).user_place();
+    if (rank.awaits_data && explain_workers(rank))
+      return "waits for a batch from its DataLoader in " + call_site(report_, rank);
     Clues(report_, lead).add_python_line(finding_.evidence);
     follow_waits(lead);
     return what_thread_does(report_, lead);

@@ -62,8 +62,7 @@ TEST_CASE("ranks that wait for their GPU wait for the one that is elsewhere") {
                                            native("c10d::ProcessGroupNCCL::Watchdog::runLoop()")}));
   }
   CHECK(verdict(job) == "straggler 2;");
-  CHECK_THAT(shown(job),
-             Contains("ranks 0-1 wait in a GPU synchronisation") && Contains("NCCL watchdogs: 3 threads"));
+  CHECK_THAT(shown(job), Contains("ranks 0-1 wait in a GPU synchronisation") && Contains("3 idle threads"));
 }
 
 TEST_CASE("NCCL's counters tell a GPU that waits for peers from one that is stuck by itself") {
