@@ -14,6 +14,7 @@ SCENES = {
     "chain": "/fixtures/chain.py",
     "crash": "/fixtures/troubles.py crash",
     "handled-crash": "-X faulthandler /fixtures/troubles.py crash",
+    "fatal": "/fixtures/troubles.py fatal-crash",
     "deadlock": "/fixtures/troubles.py deadlock",
     "handled-deadlock": "-X faulthandler /fixtures/troubles.py deadlock",
 }
@@ -76,6 +77,14 @@ def test_a_deadlock_of_a_mutex_and_the_gil(scene, name):
     assert_deadlocked(deadlock.report)
     saved = unknot("--json", "--sysroot", deadlock.root, deadlock.core, encoding=None).stdout
     assert read("-", input=saved)["findings"] == deadlock.report["findings"]
+
+
+def test_a_deadlock_is_named_without_the_c_library(scene):
+    assert_deadlocked(read(scene("deadlock").core))
+
+
+def test_a_fatal_errors_message_is_read_from_the_code(scene):
+    assert scene("fatal").report["processes"][0]["signal"]["description"] == "the table is corrupt"
 
 
 def test_inside_lldb(scene):

@@ -23,11 +23,16 @@ def save(lldb, program, *styles):
     return [program.folder / style for style in styles]
 
 
+def in_lldb(lldb, command, program, core):
+    """lldb 19 refuses its own minidump if several threads have a signal, as they do after an attach."""
+    return [report(lldb, command, program, core)] if int(lldb.version().split(".")[0]) >= 21 else []
+
+
 @lldbs
 def test_each_style_gives_what_it_holds(lldb):
     with small_program(DEBIAN.path, FIXTURES / "chain/chain.py") as program:
         stacks, modified, full = save(lldb, program, "stack", "modified-memory", "full")
-        for found in (read(modified), read(full), report(lldb, "bt all", program, modified)):
+        for found in (read(modified), read(full), *in_lldb(lldb, "bt all", program, modified)):
             assert_chain_agrees(found, program.account)
             assert call_order(thread_named(found, "MainThread"))[:4] == ["c_park", "innermost", "c_inner", "forward"]
             assert {each["end"] for each in threads(found)} == {"complete"}
@@ -46,7 +51,7 @@ def test_each_style_gives_what_it_holds(lldb):
 def test_a_deadlock_is_proven_though_no_system_call_is_recorded(lldb):
     with small_program(DEBIAN.path, FIXTURES / "cores/troubles.py", "deadlock") as program:
         (core,) = save(lldb, program, "modified-memory")
-        for found in (read(core), report(lldb, "why", program, core)):
+        for found in (read(core), *in_lldb(lldb, "why", program, core)):
             finding = found["findings"][0]
             assert (finding["kind"], finding["certainty"], len(finding["threads"])) == ("deadlock", "proven", 2)
 

@@ -46,12 +46,14 @@ def require(*programs):
 
 
 def build_fixtures(folder):
-    """The libraries sign their return addresses, as those of Debian 13, Fedora and Ubuntu do."""
+    """The libraries sign their return addresses, as those of Debian 13, Fedora and Ubuntu do. One has no
+    unwind tables."""
     folder.mkdir()
     for script in GUEST_FIXTURES:
         shutil.copy(FIXTURES / script, folder)
-    for source in ("native/calls.c", "cores/troubles.c"):
-        flags = ["-g", "-O1", "-shared", "-fPIC", "-mbranch-protection=standard"]
+    only_frame_pointers = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
+    for source, extra in (("native/calls.c", only_frame_pointers), ("cores/troubles.c", ["-g"])):
+        flags = [*extra, "-O1", "-shared", "-fPIC", "-mbranch-protection=standard"]
         library = folder / f"lib{(FIXTURES / source).stem}.so"
         subprocess.run(["aarch64-linux-gnu-gcc", *flags, FIXTURES / source, "-o", library], check=True)
     return folder

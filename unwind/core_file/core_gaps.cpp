@@ -40,9 +40,12 @@ std::vector<std::string_view> filtered_out(const CoreContents& core, const Dumpe
 
 // lldb's style "stack" keeps no variables of the program.
 bool has_only_stacks(const CoreContents& core, const DumpedMemory& dumped) {
-  return !core.files.empty() && std::ranges::none_of(core.files, [&](const Mapping& file) {
-    return file.path.starts_with('/') && dumped.was_dumped(file.range.begin);
-  });
+  const Address entry = auxiliary_value(core.auxiliary_vector, AT_ENTRY);
+  const auto program =
+      std::ranges::find_if(core.files, [&](const Mapping& file) { return file.range.contains(entry); });
+  return program != core.files.end() && std::ranges::none_of(core.files, [&](const Mapping& file) {
+           return file.path == program->path && dumped.was_dumped(file.range.begin);
+         });
 }
 
 }  // namespace

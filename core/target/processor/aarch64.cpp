@@ -145,9 +145,11 @@ class ArmProcessor final : public Processor {
     SystemCall call =
         system_call_in(frame, common_call_number(static_cast<int64_t>(frame.get(x8).value_or(0))));
     if (memory.read<uint32_t>(frame.pc()) == system_call_instruction) return call;
-    if (memory.read<uint32_t>(frame.pc() - 4) != system_call_instruction) return std::nullopt;
+    const auto before = memory.read<uint32_t>(frame.pc() - 4);
+    if (before && before != system_call_instruction) return std::nullopt;
     if (const auto wait = futex_wait(call)) {
-      // qemu shows a sleeping thread as it entered the call. No result is an address.
+      // qemu shows a sleeping thread as it entered the call, and a core may lack the code. No result is an
+      // address, so the call has not ended.
       if (memory.read<uint32_t>(wait->word) == wait->expected) return call;
       const auto word =
           frame.get(0) == interrupted ? lost_futex(frame, memory, wait->expected) : std::nullopt;
