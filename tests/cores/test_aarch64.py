@@ -99,8 +99,23 @@ def test_qemus_own_core_has_its_libraries_only_in_the_link_map(tmp_path):
     arm64.require("qemu-aarch64")
     fixtures = arm64.build_fixtures(tmp_path / "fixtures")
     # The filter keeps the kernel's core of qemu itself small.
-    launcher = ["sh", "-c", 'echo 0 >/proc/self/coredump_filter && exec "$@"', "sh", "env", f"FIXTURE_BUILD={fixtures}"]
-    command = ["qemu-aarch64", "-cpu", "max,pauth-impdef=on", "-L", arm64.ROOT, arm64.ROOT / arm64.PYTHON, "-S"]
+    launcher = [
+        "sh",
+        "-c",
+        'echo 0 >/proc/self/coredump_filter && exec "$@"',
+        "sh",
+        "env",
+        f"FIXTURE_BUILD={fixtures}",
+    ]
+    command = [
+        "qemu-aarch64",
+        "-cpu",
+        "max,pauth-impdef=on",
+        "-L",
+        arm64.ROOT,
+        arm64.ROOT / arm64.PYTHON,
+        "-S",
+    ]
     with small_program(*command, fixtures / "chain.py", launcher=launcher) as program:
         program.kernel_core()
         (core,) = program.folder.glob("qemu_*.core")

@@ -74,7 +74,11 @@ def test_a_bomb_meets_a_limit(chain):
     core = chain.core.read_bytes()
     assert story(read("-", input=packed("zstd", core) + endless)) == story(chain.report)
 
-    huge = core[:64] + SEGMENT.pack(LOAD, 6, 4096, 1 << 40, 0, 1 << 40, 1 << 40, 1) + core[64 + SEGMENT.size : MIB]
+    huge = (
+        core[:64]
+        + SEGMENT.pack(LOAD, 6, 4096, 1 << 40, 0, 1 << 40, 1 << 40, 1)
+        + core[64 + SEGMENT.size : MIB]
+    )
     assert struct.unpack_from("<Q", core, 32) == (64,)
     result = unknot("-", input=packed("zstd", huge) + endless, encoding=None)
     assert result.returncode == 1 and b"over the limit of 512 GiB" in result.stderr
@@ -82,9 +86,15 @@ def test_a_bomb_meets_a_limit(chain):
 
 def test_the_copy_has_holes_and_no_name_and_dies_with_unknot(tmp_path):
     def copies():
-        return [each for each in Path(f"/proc/{reader.pid}/fd").iterdir() if str(tmp_path) in os.path.realpath(each)]
+        return [
+            each
+            for each in Path(f"/proc/{reader.pid}/fd").iterdir()
+            if str(tmp_path) in os.path.realpath(each)
+        ]
 
-    with subprocess.Popen([UNKNOT, "-"], stdin=subprocess.PIPE, env=environment(TMPDIR=str(tmp_path))) as reader:
+    with subprocess.Popen(
+        [UNKNOT, "-"], stdin=subprocess.PIPE, env=environment(TMPDIR=str(tmp_path))
+    ) as reader:
         reader.stdin.write(bytes(32 * MIB) + b"x" * MIB)
         reader.stdin.flush()
         (copy,) = wait_until(copies, "there is a copy")
@@ -95,10 +105,20 @@ def test_the_copy_has_holes_and_no_name_and_dies_with_unknot(tmp_path):
 
 
 def test_a_full_disk_names_the_remedy(packed_cores, tmp_path):
-    small_disk = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=64k small "$TMPDIR" && exec "$@"', "sh"]
+    small_disk = [
+        "unshare",
+        "-rm",
+        "sh",
+        "-c",
+        'mount -t tmpfs -o size=64k small "$TMPDIR" && exec "$@"',
+        "sh",
+    ]
     if subprocess.run([*small_disk, "true"], env=environment(TMPDIR=str(tmp_path))).returncode != 0:
         unavailable("mount namespaces")
-    for launcher, cause in ((small_disk, b"No space left"), (["prlimit", "--fsize=65536"], b"File too large")):
+    for launcher, cause in (
+        (small_disk, b"No space left"),
+        (["prlimit", "--fsize=65536"], b"File too large"),
+    ):
         options = {"input": packed_cores["zstd"], "encoding": None, "env": {"TMPDIR": str(tmp_path)}}
         result = unknot("-", launcher=launcher, **options)
         assert result.returncode == 1 and cause in result.stderr and b"Set TMPDIR" in result.stderr

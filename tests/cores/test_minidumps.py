@@ -34,7 +34,12 @@ def test_each_style_gives_what_it_holds(lldb):
         stacks, modified, full = save(lldb, program, "stack", "modified-memory", "full")
         for found in (read(modified), read(full), *in_lldb(lldb, "bt all", program, modified)):
             assert_chain_agrees(found, program.account)
-            assert call_order(thread_named(found, "MainThread"))[:4] == ["c_park", "innermost", "c_inner", "forward"]
+            assert call_order(thread_named(found, "MainThread"))[:4] == [
+                "c_park",
+                "innermost",
+                "c_inner",
+                "forward",
+            ]
             assert {each["end"] for each in threads(found)} == {"complete"}
             assert found["processes"][0]["pid"] == program.pid and not found["warnings"]
 
@@ -53,7 +58,11 @@ def test_a_deadlock_is_proven_though_no_system_call_is_recorded(lldb):
         (core,) = save(lldb, program, "modified-memory")
         for found in (read(core), *in_lldb(lldb, "why", program, core)):
             finding = found["findings"][0]
-            assert (finding["kind"], finding["certainty"], len(finding["threads"])) == ("deadlock", "proven", 2)
+            assert (finding["kind"], finding["certainty"], len(finding["threads"])) == (
+                "deadlock",
+                "proven",
+                2,
+            )
 
 
 @lldbs

@@ -33,7 +33,9 @@ def moved(tmp_path_factory):
     copies.parent.mkdir(parents=True)
     home.rename(copies)
     python = copies / DEBIAN.path.name
-    return SimpleNamespace(core=core, account=program.account, home=home, sysroot=sysroot, copies=copies, python=python)
+    return SimpleNamespace(
+        core=core, account=program.account, home=home, sysroot=sysroot, copies=copies, python=python
+    )
 
 
 def main_thread(report):
@@ -51,7 +53,17 @@ def assert_whole(report):
 
 def other_build(folder):
     folder.mkdir(exist_ok=True)
-    tool("gcc", "-O2", "-g", "-shared", "-fPIC", "-Wl,--build-id", FIXTURES / "native/calls.c", "-o", folder / "libcalls.so")
+    tool(
+        "gcc",
+        "-O2",
+        "-g",
+        "-shared",
+        "-fPIC",
+        "-Wl,--build-id",
+        FIXTURES / "native/calls.c",
+        "-o",
+        folder / "libcalls.so",
+    )
     return folder
 
 
@@ -72,7 +84,9 @@ def test_a_deadlock_is_named_without_any_file():
 
 def test_the_missing_files_are_listed_with_their_build_ids(moved):
     report = read(moved.core)
-    expected = {str(moved.home / file.name): build_id(file) for file in (moved.copies / "libcalls.so", moved.python)}
+    expected = {
+        str(moved.home / file.name): build_id(file) for file in (moved.copies / "libcalls.so", moved.python)
+    }
     assert list(missing(report).items()) == list(expected.items())
     assert_chain_agrees(report, moved.account)
     assert "--sysroot" in report["warnings"][-1]
@@ -102,7 +116,11 @@ def test_debug_files_are_found_under_the_sysroot(moved, tmp_path):
     debug_file.parent.mkdir(parents=True)
     tool("objcopy", "--only-keep-debug", library, debug_file)
     tool("strip", library)
-    (frame,) = [each for each in main_thread(read("--sysroot", root, moved.core))["frames"] if each["function"] == "c_park"]
+    (frame,) = [
+        each
+        for each in main_thread(read("--sysroot", root, moved.core))["frames"]
+        if each["function"] == "c_park"
+    ]
     assert frame["file"].endswith("calls.c") and frame["line"]
 
 
@@ -122,7 +140,10 @@ def test_libraries_are_found_by_build_id_under_any_name(moved, tmp_path):
 def test_another_build_is_never_used(moved, tmp_path):
     report = read("--lib-path", other_build(tmp_path), "--exe", "/bin/true", moved.core)
     assert len(missing(report)) == 2 and "c_park" not in call_order(main_thread(report))
-    assert "--exe /bin/true was not used" in report["warnings"][0] and build_id(moved.python) in report["warnings"][0]
+    assert (
+        "--exe /bin/true was not used" in report["warnings"][0]
+        and build_id(moved.python) in report["warnings"][0]
+    )
     assert f"{tmp_path}/libcalls.so is another build" in report["warnings"][1]
 
 
@@ -141,6 +162,15 @@ def test_a_debugger_is_told_where_the_files_are(moved, debugger, way, tmp_path):
         (tmp_path / "core.zst").write_bytes(tool("zstd", "-c", moved.core))
         target = ["--exe", moved.python, "--lib-path", moved.copies, tmp_path / "core.zst"]
     batch = {"gdb": ["-nx", "-batch", "-ex"], "lldb": ["-x", "-b", "-o"]}[debugger.kind]
-    result = unknot(debugger.kind, "--debugger", debugger.path, *target, "--", *batch, "unknot --json", stdin=subprocess.DEVNULL)
+    result = unknot(
+        debugger.kind,
+        "--debugger",
+        debugger.path,
+        *target,
+        "--",
+        *batch,
+        "unknot --json",
+        stdin=subprocess.DEVNULL,
+    )
     assert reports_in(result.stdout), result.stdout + result.stderr
     assert call_order(main_thread(reports_in(result.stdout)[0])) == WHOLE

@@ -30,7 +30,9 @@ def assert_nothing_is_made_up(report, intact):
         (whole,) = [each for each in threads(intact) if each["tid"] == thread["tid"]]
         shown = {each["function"] for each in thread["frames"] if each["function"]}
         assert shown <= set(functions(whole))
-    assert {each["kind"] for each in report["findings"]} <= {each["kind"] for each in intact["findings"]} | {"blocked"}
+    assert {each["kind"] for each in report["findings"]} <= {each["kind"] for each in intact["findings"]} | {
+        "blocked"
+    }
 
 
 def test_a_core_that_ulimit_has_cut():
@@ -55,7 +57,9 @@ def test_a_kernel_core_cut_in_its_memory(chain, percent, tmp_path):
 
 
 def test_a_kernel_core_cut_in_its_headers_or_notes(chain, tmp_path):
-    ((_, _, start, _, _, size, _, _),) = [each for each in segments(chain.core.read_bytes()) if each[0] == NOTE]
+    ((_, _, start, _, _, size, _, _),) = [
+        each for each in segments(chain.core.read_bytes()) if each[0] == NOTE
+    ]
     for length in (4, 63, 64, start - 1, start + 100):
         result = unknot(cut(chain.core, length, tmp_path))
         assert result.returncode == 1 and "cut short" in result.stderr and "ulimit -c" in result.stderr
@@ -78,7 +82,10 @@ def test_a_gcore_that_lost_its_notes_still_has_its_python_stacks(series, tmp_pat
     assert result.returncode == 1 and "cut short" in result.stderr
 
 
-@pytest.mark.parametrize("mask, lacks", [("0x0", ["0x1", "0x10"]), ("0x32", ["0x1"]), ("0x1", ["0x10"]), ("0x3", ["0x10"]), ("0x37", [])])
+@pytest.mark.parametrize(
+    "mask, lacks",
+    [("0x0", ["0x1", "0x10"]), ("0x32", ["0x1"]), ("0x1", ["0x10"]), ("0x3", ["0x10"]), ("0x37", [])],
+)
 def test_a_filter_is_named_with_what_it_left_out(mask, lacks):
     with small_program(DEBIAN.path, CHAIN, launcher=filtered(mask)) as program:
         report = read(program.kernel_core())
@@ -132,7 +139,9 @@ def split_into_small_segments(content, piece):
     struct.pack_into("<Q", header, 40, len(content) + shift)
     struct.pack_into("<HHH", header, 56, 0xFFFF, 64, 1)
     table = b"".join(SEGMENT.pack(*each[:2], each[2] + shift, *each[3:]) for each in parts)
-    return len(parts), header + table + content[body:] + struct.pack("<IIQQQQIIQQ", 0, 0, 0, 0, 0, 1, 0, len(parts), 0, 0)
+    return len(parts), header + table + content[body:] + struct.pack(
+        "<IIQQQQIIQQ", 0, 0, 0, 0, 0, 1, 0, len(parts), 0, 0
+    )
 
 
 def test_more_segments_than_the_header_can_count(chain, tmp_path):
@@ -146,7 +155,11 @@ def test_more_segments_than_the_header_can_count(chain, tmp_path):
 
 @pytest.mark.parametrize(
     "changes, phrase",
-    [({4: 1, 18: 3}, "a 32-bit process"), ({18: 21}, "a POWER process"), ({5: 2, 16: 0, 17: 4}, "a big-endian process")],
+    [
+        ({4: 1, 18: 3}, "a 32-bit process"),
+        ({18: 21}, "a POWER process"),
+        ({5: 2, 16: 0, 17: 4}, "a big-endian process"),
+    ],
 )
 def test_a_core_of_another_processor_is_refused(chain, changes, phrase):
     header = bytearray(chain.core.read_bytes()[:4096])

@@ -73,7 +73,13 @@ def write_initramfs(root, path):
 
     with path.open("wb") as archive:
         for number, file in enumerate(sorted(root.rglob("*")), 1):
-            content = os.fsencode(file.readlink()) if file.is_symlink() else file.read_bytes() if file.is_file() else b""
+            content = (
+                os.fsencode(file.readlink())
+                if file.is_symlink()
+                else file.read_bytes()
+                if file.is_file()
+                else b""
+            )
             archive.write(entry(number, os.fsencode(file.relative_to(root)), file.lstat().st_mode, content))
         archive.write(entry(0, b"TRAILER!!!"))
 
@@ -90,20 +96,45 @@ def boot(folder, scenes):
     for index, name in enumerate(MODULES):
         for module in (FOLDER / "modules").glob(f"{name}.ko*"):
             shutil.copy(module, root / f"modules/{index}-{module.name}")
-    (root / "init").write_text(INIT % (PYTHON, "\n".join(f"scene {name} {words}" for name, words in scenes.items())))
+    (root / "init").write_text(
+        INIT % (PYTHON, "\n".join(f"scene {name} {words}" for name, words in scenes.items()))
+    )
     (root / "init").chmod(0o755)
     write_initramfs(root, folder / "initramfs")
     with (folder / "disk").open("wb") as disk:
         disk.truncate(1 << 30)
     command = ["qemu-system-aarch64", "-machine", "virt", "-cpu", "max,pauth-impdef=on,sve=off", "-m", "1024"]
-    command += ["-nographic", "-nic", "none", "-no-reboot", "-kernel", FOLDER / "kernel", "-initrd", "initramfs"]
-    command += ["-append", "quiet panic=-1 cryptomgr.notests", "-drive", "file=disk,format=raw,if=none,id=disk"]
+    command += [
+        "-nographic",
+        "-nic",
+        "none",
+        "-no-reboot",
+        "-kernel",
+        FOLDER / "kernel",
+        "-initrd",
+        "initramfs",
+    ]
+    command += [
+        "-append",
+        "quiet panic=-1 cryptomgr.notests",
+        "-drive",
+        "file=disk,format=raw,if=none,id=disk",
+    ]
     command += ["-device", "virtio-blk-device,drive=disk"]
-    console = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=4 * TIMEOUT, env=environment())
+    console = subprocess.run(
+        command,
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        timeout=4 * TIMEOUT,
+        env=environment(),
+    )
     with tarfile.open(folder / "disk", "r:") as archive:
         archive.extractall(folder / "out")
     for name in scenes:
-        assert (folder / "out" / name / "core").exists(), (console.stdout + console.stderr).decode(errors="replace")
+        assert (folder / "out" / name / "core").exists(), (console.stdout + console.stderr).decode(
+            errors="replace"
+        )
     for large in ("disk", "initramfs"):
         (folder / large).unlink()
     return root, folder / "out"

@@ -12,7 +12,9 @@ from harness.reports import thread_named, unknot
 # Small stacks and one heap keep a core at a few megabytes.
 SMALL = ["prlimit", "--stack=524288"]
 ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}
-SEGMENT = struct.Struct("<IIQQQQQQ")  # Type, flags, offset, address, unused, size in file and memory, alignment.
+SEGMENT = struct.Struct(
+    "<IIQQQQQQ"
+)  # Type, flags, offset, address, unused, size in file and memory, alignment.
 LOAD, NOTE = 1, 4
 
 

@@ -43,9 +43,9 @@ bool has_only_stacks(const CoreContents& core, const DumpedMemory& dumped) {
   const Address entry = auxiliary_value(core.auxiliary_vector, AT_ENTRY);
   const auto program =
       std::ranges::find_if(core.files, [&](const Mapping& file) { return file.range.contains(entry); });
-  return program != core.files.end() && std::ranges::none_of(core.files, [&](const Mapping& file) {
-           return file.path == program->path && dumped.was_dumped(file.range.begin);
-         });
+  if (program == core.files.end()) return false;
+  const auto last = std::ranges::find(core.files.rbegin(), core.files.rend(), program->path, &Mapping::path);
+  return !dumped.was_dumped(last->range.end - 1);
 }
 
 }  // namespace
