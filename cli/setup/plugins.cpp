@@ -22,7 +22,7 @@ std::optional<std::string> find_on_path(const std::string& name) {
     path.remove_prefix(std::min(path.size(), folder.size() + 1));
     const fs::path program = fs::path(folder.empty() ? "." : folder) / name;
     std::error_code error;
-    if (access(program.c_str(), X_OK) == 0 && fs::is_regular_file(program, error)) return program;
+    if (access(program.c_str(), X_OK) == 0 && fs::is_regular_file(program, error)) return program.native();
   }
   return std::nullopt;
 }

@@ -9,16 +9,15 @@ from harness.settings import ROOT
 
 SCHEMA = json.loads((ROOT / "docs/unknot.schema.json").read_text())
 ENUMS = {
-    name
-    for each in SCHEMA["$defs"].values()
-    for name, field in each["properties"].items()
-    if "enum" in field
+    name for each in SCHEMA["$defs"].values() for name, field in each["properties"].items() if "enum" in field
 }
 
 
 def _shape(value, name=None):
     if isinstance(value, dict):
-        return tuple((key, _shape(each, key)) for key, each in value.items() if key not in ("locals", "arguments"))
+        return tuple(
+            (key, _shape(each, key)) for key, each in value.items() if key not in ("locals", "arguments")
+        )
     if isinstance(value, list):
         return frozenset(map(_shape, value))
     return value if name in ENUMS else type(value)

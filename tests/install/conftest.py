@@ -10,7 +10,7 @@ from harness.settings import BUILD
 @pytest.fixture(scope="session")
 def tree(tmp_path_factory):
     """What the shell command and the plugins need, under a name that needs quoting."""
-    prefix = tmp_path_factory.mktemp("install") / "it's \"my\" tree"
+    prefix = tmp_path_factory.mktemp("install") / 'it\'s "my" tree'
     shutil.copytree(BUILD / "share/unknot", prefix / "share/unknot")
     (prefix / "bin").mkdir()
     shutil.copy(BUILD / "bin/unknot", prefix / "bin")

@@ -1,4 +1,4 @@
-"""`unknot doctor`, under real limits and filters, and on a /proc/sys that only its own mount namespace sees."""
+"""`unknot doctor`, under real limits and filters, and on a /proc/sys in its own mount namespace."""
 
 import ctypes
 import errno
@@ -50,7 +50,12 @@ def forbidding_ptrace(verdict):
     def install():
         ptrace = {"x86_64": 101, "aarch64": 117}[platform.machine()]
         load_number, jump_if_equal, give, allow = 0x20, 0x15, 0x06, 0x7FFF0000
-        steps = [(load_number, 0, 0, 0), (jump_if_equal, 0, 1, ptrace), (give, 0, 0, verdict), (give, 0, 0, allow)]
+        steps = [
+            (load_number, 0, 0, 0),
+            (jump_if_equal, 0, 1, ptrace),
+            (give, 0, 0, verdict),
+            (give, 0, 0, allow),
+        ]
         code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
         prctl, no_new_privileges, set_seccomp = ctypes.CDLL(None).prctl, 38, 22
         assert prctl(no_new_privileges, 1, 0, 0, 0) == 0

@@ -13,7 +13,9 @@ import pytest
 from harness.reports import unknot
 from harness.settings import BUILD, ROOT, TIMEOUT, environment
 
-COMMANDS = re.findall(r"^  (\w+) ", unknot("--help").stdout.split("Commands (")[1].split("\n\n")[0], re.MULTILINE)
+COMMANDS = re.findall(
+    r"^  (\w+) ", unknot("--help").stdout.split("Commands (")[1].split("\n\n")[0], re.MULTILINE
+)
 
 
 def options_of(command):
@@ -27,7 +29,9 @@ def test_the_reference_is_current():
 
 def test_man_shows_every_command_and_option_without_a_warning():
     env = environment(MANPATH=str(BUILD / "share/man"), MANWIDTH="100")
-    page = subprocess.run(["man", "--warnings", "unknot"], capture_output=True, text=True, env=env, check=True)
+    page = subprocess.run(
+        ["man", "--warnings", "unknot"], capture_output=True, text=True, env=env, check=True
+    )
     assert page.stderr == "" and {"bt", "doctor"} <= set(COMMANDS)
     for command in [*COMMANDS, "print", "catch"]:
         assert re.search(rf"^ +unknot {command}\b", page.stdout, re.MULTILINE)
@@ -40,13 +44,15 @@ def test_man_shows_every_command_and_option_without_a_warning():
 SHELLS = {
     "bash": (
         ["bash", "--norc", "-i"],
-        f"source {shlex.quote(str(BUILD))}/share/bash-completion/completions/unknot; bind 'set page-completions off'; "
+        f"source {shlex.quote(str(BUILD))}/share/bash-completion/completions/unknot; "
+        "bind 'set page-completions off'; "
         r"""show() { echo "<<$READLINE_LINE>>"; READLINE_LINE=; }; bind -x '"\C-t": show'""",
     ),
     "zsh": (
         ["zsh", "-f", "-i"],
-        f"fpath=({shlex.quote(str(BUILD))}/share/zsh/site-functions $fpath); autoload compinit; compinit -uD; "
-        r"""unsetopt automenu; show() { print -r "<<$BUFFER>>"; BUFFER=; }; zle -N show; bindkey -e '^T' show""",
+        f"fpath=({shlex.quote(str(BUILD))}/share/zsh/site-functions $fpath); "
+        "autoload compinit; compinit -uD; unsetopt automenu; "
+        r"""show() { print -r "<<$BUFFER>>"; BUFFER=; }; zle -N show; bindkey -e '^T' show""",
     ),
 }
 
@@ -62,7 +68,9 @@ def type_in(request, tmp_path_factory):
     pid, terminal = pty.fork()
     if pid == 0:
         os.chdir(folder)
-        os.execvpe(command[0], command, environment(HOME=str(folder), TERM="vt100", COLUMNS="200", LINES="200"))
+        os.execvpe(
+            command[0], command, environment(HOME=str(folder), TERM="vt100", COLUMNS="200", LINES="200")
+        )
 
     def read_until(pattern):
         shown = ""

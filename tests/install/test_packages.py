@@ -99,7 +99,16 @@ def test_the_program_alone_works_and_has_the_notices(tarball, deadlock, tmp_path
     assert "Deadlock (proven)" in run(*hiding_the_checkout(), program, deadlock.pid).stdout
     notices = run(program, "notices").stdout
     assert notices == (tarball / "share/doc/unknot/NOTICES").read_text()
-    for library in ("elfutils", "libiberty", "dwarfutils", "fmtlib", "zlib", "xz-utils", "cli11", "tomlplusplus"):
+    for library in (
+        "elfutils",
+        "libiberty",
+        "dwarfutils",
+        "fmtlib",
+        "zlib",
+        "xz-utils",
+        "cli11",
+        "tomlplusplus",
+    ):
         assert f"\n==== {library}=" in notices
     for licence in ("LGPL-3", "GPL-3", "LGPL-2.1"):
         assert Path("/usr/share/common-licenses", licence).read_text() in notices
@@ -114,7 +123,11 @@ def test_the_deb_depends_on_the_runtime_and_only_suggests_debuggers(folder, deb)
     assert field("Depends") == {"libc6", "libgcc-s1", "libstdc++6"}
     assert {"gdb", "lldb"} <= field("Suggests")
     assert "elfutils" in (deb / "share/doc/unknot/copyright").read_text()
-    for file in ("man/man1/unknot.1.gz", "bash-completion/completions/unknot", "zsh/vendor-completions/_unknot"):
+    for file in (
+        "man/man1/unknot.1.gz",
+        "bash-completion/completions/unknot",
+        "zsh/vendor-completions/_unknot",
+    ):
         assert (deb / "share" / file).stat().st_size > 0
 
 
@@ -123,14 +136,20 @@ def test_the_example_builds_against_the_installed_library(tarball, tmp_path):
     hidden = hiding_the_checkout()
     run(*hidden, "cmake", "-S", source, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={tarball}")
     run(*hidden, "cmake", "--build", tmp_path)
-    said = run(tmp_path / "verdict", input=(ROOT / "tests/compatibility/0.1/deadlock.json").read_text()).stdout
+    said = run(
+        tmp_path / "verdict", input=(ROOT / "tests/compatibility/0.1/deadlock.json").read_text()
+    ).stdout
     assert said == "2 threads wait for each other\n  MainThread\n  checkpoint\n"
 
 
 def test_the_installed_headers_include_only_what_find_package_provides(tarball):
     headers = list((tarball / "include/unknot").rglob("*.h"))
-    included = {name for each in headers for name in re.findall(r'#include [<"](.*/.*)[">]', each.read_text())}
-    assert {name for name in included if not (tarball / "include/unknot" / name).exists()} == {"tl/expected.hpp"}
+    included = {
+        name for each in headers for name in re.findall(r'#include [<"](.*/.*)[">]', each.read_text())
+    }
+    assert {name for name in included if not (tarball / "include/unknot" / name).exists()} == {
+        "tl/expected.hpp"
+    }
 
 
 def test_without_its_headers_the_lldb_plugin_is_left_out_and_that_is_said(tarball, deadlock, tmp_path):

@@ -50,7 +50,15 @@ def test_the_added_line_loads_the_plugin_from_an_awkward_path(debugger, tree, tm
         ("source /my_unknot_gdb.py\n", f"source /my_unknot_gdb.py\n{GDB_LINE}"),
         ("source ~/build/share/unknot/unknot_gdb.py\n",) * 2,
     ],
-    ids=["no line end", "CRLF and Latin-1", "commented", "stale", "twice", "another script", "same by a link"],
+    ids=[
+        "no line end",
+        "CRLF and Latin-1",
+        "commented",
+        "stale",
+        "twice",
+        "another script",
+        "same by a link",
+    ],
 )
 def test_the_file_keeps_its_content_mode_and_link(tmp_path, before, after):
     real = tmp_path / "dotfiles gdbinit"
