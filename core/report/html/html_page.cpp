@@ -45,6 +45,8 @@ std::string base64_of_hex(std::string_view hex) {
   return text.append((4 - text.size() % 4) % 4, '=');
 }
 
+bool is_job(const Report& report) { return report.job && report.job->is_whole_job; }
+
 std::string subject_of(const Report& report) {
   const std::vector<Process>& processes = report.snapshot.processes;
   if (processes.size() == 1) return process_title(processes.front(), heading_width);
@@ -56,7 +58,7 @@ std::string subject_of(const Report& report) {
   }
   const std::string size =
       fmt::format("{}, {}", counted(processes.size(), "process"), counted(threads, "thread"));
-  if (!report.job) return size;
+  if (!is_job(report)) return size;
   return fmt::format("Job of {}{} ({})", counted(report.job->ranks.size(), "rank"),
                      hosts.size() > 1 ? " on " + counted(hosts.size(), "host") : "", size);
 }
@@ -95,7 +97,7 @@ void write_head(const Report& report, const std::string& subject, std::ostream& 
 
 void write_bar(const Content& content, bool tree_follows, bool with_tasks, Markup& out) {
   out.add("<nav><a href=\"#findings\">Findings</a>");
-  if (content.report.job) out.add(" <a href=\"#ranks\">Ranks</a> <a href=\"#tree\">Merged tree</a>");
+  if (is_job(content.report)) out.add(" <a href=\"#ranks\">Ranks</a> <a href=\"#tree\">Merged tree</a>");
   out.add(" <a href=\"#stacks\">Stacks</a>");
   if (tree_follows) out.add(" <a href=\"#tree\">Merged tree</a>");
   if (with_tasks) out.add(" <a href=\"#tasks\">Tasks</a>");
@@ -140,7 +142,7 @@ void write_page(const Content& content, std::ostream& stream) {
   const Snapshot& snapshot = content.report.snapshot;
   const std::string subject = subject_of(content.report);
   // In a job the tree is the overview. In one process the first stacks say more.
-  const bool tree_follows = !content.report.job && content.list.stacks().size() > 1;
+  const bool tree_follows = !is_job(content.report) && content.list.stacks().size() > 1;
   const bool with_tasks = has_tasks(content);
   write_head(content.report, subject, stream);
   Markup out(stream);
@@ -150,7 +152,7 @@ void write_page(const Content& content, std::ostream& stream) {
   out.add("</header>\n");
   write_findings(content, out);
   write_warnings(snapshot.warnings, out);
-  if (content.report.job) {
+  if (is_job(content.report)) {
     write_ranks(content, out);
     write_tree(content, out);
   }

@@ -22,7 +22,8 @@ constexpr size_t blocks_in_grid = 128;
 // A cell for each rank that was read or is missing, and one for each run of the others.
 std::vector<RankCell> plain_cells(const Report& report) {
   const JobReading& job = *report.job;
-  std::set<int> at_fault, missing;
+  std::set<int> at_fault;
+  std::set<int> missing(job.absent.gone.begin(), job.absent.gone.end());
   for (const Finding& finding : report.findings) {
     if (!finding.is_fault()) continue;
     (finding.kind == FindingKind::missing_rank ? missing : at_fault)
@@ -50,6 +51,17 @@ std::vector<RankCell> plain_cells(const Report& report) {
   return cells;
 }
 
+// Ranks that are absent between two of one host belong to that host.
+void place_absent_ranks(std::vector<RankCell>& cells) {
+  auto last_read = cells.end();
+  for (auto cell = cells.begin(); cell != cells.end(); ++cell) {
+    if (cell->kind != Kind::read) continue;
+    if (last_read != cells.end() && last_read->host == cell->host)
+      std::for_each(last_read, cell, [&](RankCell& between) { between.host = cell->host; });
+    last_read = cell;
+  }
+}
+
 // Joins neighbours within each block of ranks, where `may_join` allows it.
 template <class Predicate>
 std::vector<RankCell> joined(const std::vector<RankCell>& cells, int64_t block, Predicate may_join) {
@@ -74,6 +86,7 @@ std::vector<RankCell> joined(const std::vector<RankCell>& cells, int64_t block, 
 
 std::vector<RankCell> rank_cells(const Report& report) {
   std::vector<RankCell> cells = plain_cells(report);
+  place_absent_ranks(cells);
   if (cells.size() <= limits::html_rank_cells) return cells;
   const auto ranks = static_cast<uint64_t>(std::max<int64_t>(cells.back().last, 0));
   const auto block = static_cast<int64_t>(std::bit_ceil(ranks / blocks_in_grid + 1));

@@ -76,7 +76,7 @@ void write_grid(const Content& content, const std::vector<RankCell>& cells, Mark
   for (size_t i = 0; i < cells.size(); ++i) {
     const Text host = cells[i].host;
     if (by_host && (i == 0 || host != cells[i - 1].host))
-      out.add("<div class=\"host\"><small>{}</small>", host.empty() ? "no known host" : host.view());
+      out.add("<div class=\"host\"><small>{}</small>", host.empty() ? "?" : host.view());
     write_cell(content, cells[i], out);
     if (by_host && (i + 1 == cells.size() || host != cells[i + 1].host)) out.add("</div>\n");
   }

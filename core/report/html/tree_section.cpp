@@ -4,6 +4,7 @@
 #include "core/report/columns.h"
 #include "core/report/frame_place.h"
 #include "core/report/frame_words.h"
+#include "core/report/html/rank_cells.h"
 #include "core/report/html/sections.h"
 #include "core/report/thread_words.h"
 
@@ -81,6 +82,15 @@ class TreeWriter {
     return step < left.steps.size() && step < right.steps.size() && left.steps[step] == right.steps[step];
   }
 
+  // "waits in all_reduce" says more of a rank than the condition that its thread sleeps on.
+  std::string activity_of(ThreadRef ref) const {
+    const Report& report = content_.report;
+    const auto index = content_.list.class_led_by(ref);
+    const RankReading* rank =
+        index ? &report.job->ranks[report.job->classes[*index].members.front()] : nullptr;
+    return rank != nullptr && rank->collective ? rank_activity(report, *rank) : thread_activity(report, ref);
+  }
+
   void write_branch(const Branch& branch, size_t from, size_t depth, bool open) const {
     const Report& report = content_.report;
     const std::vector<ThreadRef> threads = threads_of(branch);
@@ -95,7 +105,7 @@ class TreeWriter {
     while (std::ranges::all_of(branch, [&](const Path* path) { return agree(first, *path, end); })) ++end;
     write_steps(std::span(first.steps).subspan(from, end - from));
     if (is_leaf) {
-      const std::string activity = thread_activity(report, threads.front());
+      const std::string activity = activity_of(threads.front());
       out_.add("<p class=\"leaf\">{}{}<a href=\"{}\">whole stack</a></p>", activity,
                activity.empty() ? "" : " · ", content_.list.link_to(threads.front()));
     } else {
