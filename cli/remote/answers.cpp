@@ -79,6 +79,20 @@ auto fingerprint(const Snapshot& snapshot) {
   return processes;
 }
 
+// Each host picks the one job that it has, and cannot know what the others picked.
+std::optional<std::string> mixed_jobs(const Snapshot& all) {
+  const Process* first = nullptr;
+  for (const Process& process : all.processes) {
+    if (!process.rank || !process.membership || process.membership->job.empty()) continue;
+    if (first == nullptr) first = &process;
+    if (process.membership->job == first->membership->job) continue;
+    return fmt::format("the hosts run different jobs: {} has {}, and {} has {}. Choose one with --id.",
+                       first->host.view(), first->membership->job.view(), process.host.view(),
+                       process.membership->job.view());
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Snapshot join_answers(std::vector<Answer> answers) {
@@ -98,6 +112,7 @@ Snapshot join_answers(std::vector<Answer> answers) {
     const auto [machine, is_new] = machines.try_emplace(fingerprint(*snapshot), host);
     if (!is_new && !machine->first.empty()) {
       notes.add(host, fmt::format("the same processes as on {}, which count once", machine->second));
+      all.hosts.pop_back();  // Or it would pass for a host that has lost its ranks.
       continue;
     }
     for (const std::string& warning : snapshot->warnings) notes.add(host, warning);
@@ -109,6 +124,7 @@ Snapshot join_answers(std::vector<Answer> answers) {
   }
   failures.write(" did not answer", all.warnings);
   notes.write("", all.warnings);
+  if (auto warning = mixed_jobs(all)) all.warnings.push_back(*std::move(warning));
   return all;
 }
 
