@@ -160,7 +160,8 @@ Result<Snapshot> ManyHosts::collect(const Words& forwarded, double sampling_seco
     if (!job) return tl::unexpected(job.error());
     if (launcher_.empty()) route = srun_route(*job);
     if (hosts->empty()) hosts = std::move(job->nodes);
-    if (std::ranges::count(forwarded, "--id") == 0) arguments.insert(arguments.end(), {"--id", job->id});
+    if (std::ranges::none_of(forwarded, [](std::string_view word) { return word.starts_with("--id="); }))
+      arguments.push_back("--id=" + job->id);
   }
   Inquiry inquiry(*std::move(route), program_.empty() ? usual_programs() : Words{program_},
                   std::move(arguments), timeout);

@@ -23,7 +23,7 @@ bool is_plain_word(std::string_view word) {
   if (word.starts_with("~/")) word.remove_prefix(1);
   return !word.empty() && std::ranges::all_of(word, [](unsigned char c) {
     return std::isalnum(c) != 0 ||
-           std::string_view("._-/:@+,").find(static_cast<char>(c)) != std::string_view::npos;
+           std::string_view("._-/:@+,=").find(static_cast<char>(c)) != std::string_view::npos;
   });
 }
 

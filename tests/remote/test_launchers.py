@@ -153,8 +153,7 @@ def test_words_arrive_whole_with_and_without_a_shell(folder, host, via):
     result = ask(folder, host, "--remote-unknot", program, "--id", odd, "--samples", 2, "--locals", via=via)
     assert places(result) == [(host, 1)]
     words = (folder / "words").read_text().splitlines()
-    assert words[:2] == ["job", "--json"] and "--locals" in words
-    assert words[words.index("--id") + 1] == odd and words[words.index("--samples") + 1] == "2"
+    assert words == ["job", "--json", "--samples=2", f"--id={odd}", "--locals"]
 
 
 def test_progress_is_shown_and_ctrl_c_leaves_nothing_behind(folder):
