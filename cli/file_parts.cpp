@@ -9,6 +9,7 @@
 #include <unordered_set>
 
 #include "cli/file_names.h"
+#include "core/job/roles.h"
 #include "core/report/columns.h"
 #include "core/report/frame_words.h"
 
@@ -111,6 +112,23 @@ void drop_repeated_processes(std::vector<FilePart>& parts, std::vector<std::stri
                                  ranks.empty() ? "some processes" : some_ranks(ranks)));
 }
 
+// The cores of a rank's workers have its variables too. Where ids repeat, parents cannot be told.
+void assign_roles_among_cores(std::vector<FilePart>& parts) {
+  std::vector<Process*> places;
+  std::set<std::optional<ProcessId>> pids;
+  for (FilePart& part : parts) {
+    for (Process& process : part.look.first.processes) {
+      if (process.origin != Origin::core || !process.rank || !process.membership) continue;
+      if (!pids.insert(process.pid).second) return;
+      places.push_back(&process);
+    }
+  }
+  Snapshot cores;
+  for (Process* place : places) cores.processes.push_back(std::move(*place));
+  assign_roles(cores);
+  for (size_t i = 0; i < places.size(); ++i) *places[i] = std::move(cores.processes[i]);
+}
+
 // A host that failed to answer once, and answered when it was asked again, has answered.
 std::vector<Host> take_hosts(std::vector<FilePart>& parts) {
   std::vector<Host> hosts;
@@ -139,6 +157,7 @@ std::vector<SampledTarget> join_file_parts(std::vector<FilePart> parts, std::vec
     }
   }
   drop_repeated_processes(parts, warnings);
+  if (parts.size() > 1) assign_roles_among_cores(parts);
   std::ranges::move(warnings, std::back_inserter(parts.back().look.first.warnings));
   std::vector<SampledTarget> looks;
   looks.reserve(parts.size());

@@ -133,3 +133,16 @@ def test_a_folder_of_real_files(tmp_path, programs, save):
     )
     assert all({thread["process"] for thread in group["threads"]} == {0, 1} for group in report["groups"])
     assert report["warnings"][-1].endswith(": true")
+
+
+def test_among_cores_a_worker_is_not_a_second_rank(tmp_path):
+    script = "import os, time, fixture\nif child := os.fork(): fixture.ready(child=child)\ntime.sleep(3600)"
+    with Program(DEBIAN.path, "-c", script, env={"RANK": "1", "WORLD_SIZE": "2"}) as program:
+        by_gcore(program, tmp_path / "core.a")
+        rank, program.pid = program.pid, program.account["child"]
+        try:
+            by_gcore(program, tmp_path / "core.b")
+        finally:
+            program.pid = rank
+    parent, child = merged(tmp_path)["processes"]
+    assert (parent["rank"], child["rank"], child["membership"]["owner_rank"]) == (1, None, 1)
