@@ -19,29 +19,29 @@ from typing import Any, Dict, Iterator
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from harness import matrix
-from harness.program import Program
-from harness.settings import FIXTURES, UNKNOT
+from harness.jobs import Job
+from harness.settings import UNKNOT
 
 THREADS = 40
 RANKS_PER_HOST = 8
 STRAGGLER = 77
 # Numbers that stand for a rank's own in its text. A thread's id is its process's with two more digits.
 RANK, LOCAL_RANK, PID, HOST = 900_000_001, 900_000_002, 8_000_003, 900_000_004
-FORMS = {"ranks": "A file a rank", "hosts": "A file a host", "one": "One file", "pretty": "One file, indented"}
+FORMS = {
+    "ranks": "A file a rank",
+    "hosts": "A file a host",
+    "one": "One file",
+    "pretty": "One file, indented",
+}
 
 Json = Dict[str, Any]
 
 
 def real_report() -> Json:
     """Of two ranks of DDP, of which rank 1 is stuck on a file."""
-    script = 'ip link set lo up && exec "$@"'
-    python = matrix.torch_interpreters()[-1].path
-    command = [python, "-m", "torch.distributed.run", "--nproc_per_node=2", FIXTURES / "job/ddp.py", "file"]
-    own_world = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
-    with Program(*own_world, "sh", "-c", script, "sh", *command, env={"GLOO_SOCKET_IFNAME": "lo"}) as job:
-        job.next_account()
-        launcher = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().strip()
-        report: Json = json.loads(subprocess.check_output([UNKNOT, "job", "--json", launcher]))
+    with Job(matrix.torch_interpreters()[-1], "file", launcher="torchrun") as job:
+        job.settled_report()
+        report: Json = job.report("--samples", 5)
         return report
 
 
@@ -82,7 +82,9 @@ def write_reports(folder: Path, report: Json, world_size: int, form: str) -> Non
     for first in range(0, world_size, per_file):
         with (folder / f"{first}.json").open("w") as file:
             file.write('{"format": "unknot/1", "warnings": ["these ranks are simulated"], "processes": [\n')
-            file.writelines(("," if i else "") + text for i, text in enumerate(itertools.islice(ranks, per_file)))
+            file.writelines(
+                ("," if i else "") + text for i, text in enumerate(itertools.islice(ranks, per_file))
+            )
             file.write("]}\n")
 
 
@@ -97,12 +99,18 @@ def measure(folder: Path) -> tuple[list[float], str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ranks", type=int, nargs="+", default=[1024, 4096, 16_384], help=f"each above {STRAGGLER}")
+    parser.add_argument(
+        "--ranks", type=int, nargs="+", default=[1024, 4096, 16_384], help=f"each above {STRAGGLER}"
+    )
     parser.add_argument("--forms", nargs="+", choices=list(FORMS), default=list(FORMS))
-    parser.add_argument("--report", type=Path, help="of a job whose rank 1 holds up rank 0, in place of running one")
+    parser.add_argument(
+        "--report", type=Path, help="of a job whose rank 1 holds up rank 0, in place of running one"
+    )
     options = parser.parse_args()
     report = json.loads(options.report.read_text()) if options.report else real_report()
-    print(f"| Simulated ranks of {THREADS} threads | Saved as | Size | Time | CPU time | Peak memory | Lines |")
+    print(
+        f"| Simulated ranks of {THREADS} threads | Saved as | Size | Time | CPU time | Peak memory | Lines |"
+    )
     print("|--:|---|--:|--:|--:|--:|--:|")
     for world_size, form in itertools.product(options.ranks, options.forms):
         with tempfile.TemporaryDirectory() as name:
@@ -111,7 +119,10 @@ def main() -> None:
             size = sum(path.stat().st_size for path in folder.iterdir())
             (wall, user, system, peak), text = measure(folder)
         cost = f"{wall:.1f} s | {user + system:.1f} s | {peak / 1024:.0f} MB"
-        print(f"| {world_size:,} | {FORMS[form]} | {size / 1e9:.2f} GB | {cost} | {len(text.splitlines())} |", flush=True)
+        print(
+            f"| {world_size:,} | {FORMS[form]} | {size / 1e9:.2f} GB | {cost} | {len(text.splitlines())} |",
+            flush=True,
+        )
     print("\n" + text)
 
 

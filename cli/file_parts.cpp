@@ -9,7 +9,6 @@
 #include <unordered_set>
 
 #include "cli/file_names.h"
-#include "core/job/roles.h"
 #include "core/report/columns.h"
 #include "core/report/frame_words.h"
 
@@ -112,21 +111,25 @@ void drop_repeated_processes(std::vector<FilePart>& parts, std::vector<std::stri
                                  ranks.empty() ? "some processes" : some_ranks(ranks)));
 }
 
-// The cores of a rank's workers have its variables too. Where ids repeat, parents cannot be told.
-void assign_roles_among_cores(std::vector<FilePart>& parts) {
-  std::vector<Process*> places;
-  std::set<std::optional<ProcessId>> pids;
+// A rank's workers have its variables too, and a core names no parent. But a fork keeps only one thread.
+void tell_workers_among_cores(std::vector<FilePart>& parts) {
+  const auto standing = [](const Process* process) {
+    return std::tuple(!process->process_groups.empty(), process->threads.size(),
+                      -int64_t{process->pid.value_or(0)});
+  };
+  std::map<std::tuple<int, std::string_view, std::optional<int>>, Process*> ranks;
   for (FilePart& part : parts) {
     for (Process& process : part.look.first.processes) {
       if (process.origin != Origin::core || !process.rank || !process.membership) continue;
-      if (!pids.insert(process.pid).second) return;
-      places.push_back(&process);
+      const Text job = process.membership->job;
+      const auto [rank, is_new] =
+          ranks.try_emplace({*process.rank, job.view(), process.membership->world_size}, &process);
+      if (is_new) continue;
+      Process* worker =
+          standing(&process) > standing(rank->second) ? std::exchange(rank->second, &process) : &process;
+      worker->membership = {.role = Role::worker, .job = job, .owner_rank = std::exchange(worker->rank, {})};
     }
   }
-  Snapshot cores;
-  for (Process* place : places) cores.processes.push_back(std::move(*place));
-  assign_roles(cores);
-  for (size_t i = 0; i < places.size(); ++i) *places[i] = std::move(cores.processes[i]);
 }
 
 // A host that failed to answer once, and answered when it was asked again, has answered.
@@ -157,7 +160,7 @@ std::vector<SampledTarget> join_file_parts(std::vector<FilePart> parts, std::vec
     }
   }
   drop_repeated_processes(parts, warnings);
-  if (parts.size() > 1) assign_roles_among_cores(parts);
+  if (parts.size() > 1) tell_workers_among_cores(parts);
   std::ranges::move(warnings, std::back_inserter(parts.back().look.first.warnings));
   std::vector<SampledTarget> looks;
   looks.reserve(parts.size());

@@ -66,7 +66,9 @@ class Machine:
         self.name, self.address, self.folder = name, address, folder
         self._started = []
         command = ["unshare", *NAMESPACES, "bash", "-c", BOOT, "boot", SERVERS, folder, name]
-        self._boot = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={"PATH": PATH})
+        self._boot = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={"PATH": PATH}
+        )
         self.is_up = self._boot.stdout.readline() == b"READY\n"
         self.pid = self._boot.pid
         self.enter = ["nsenter", f"--target={self.pid}", "--net", "--mount", "--uts", f"--wd={folder}"]
@@ -77,7 +79,9 @@ class Machine:
 
     def run(self, *command, check=True):
         words = [*self.enter, *map(str, command)]
-        result = subprocess.run(words, capture_output=True, text=True, timeout=TIMEOUT, env=self.environment())
+        result = subprocess.run(
+            words, capture_output=True, text=True, timeout=TIMEOUT, env=self.environment()
+        )
         assert result.returncode == 0 or not check, result.stderr
         return result.stdout
 
@@ -88,7 +92,9 @@ class Machine:
 
     def processes(self):
         """Each living process's id here, and its command line."""
-        rows = [line.split(None, 2) for line in self.run("ps", "-eww", "-o", "pid=,state=,args=").splitlines()]
+        rows = [
+            line.split(None, 2) for line in self.run("ps", "-eww", "-o", "pid=,state=,args=").splitlines()
+        ]
         return {int(pid): command for pid, state, command in rows if state != "Z"}
 
     def signal_server(self, name, signal):
@@ -141,7 +147,7 @@ class Cluster(contextlib.ExitStack):
             "ssh/ssh_known_hosts": "node*,10.77.0.* " + (self.folder / "key.pub").read_text(),
             "ssh/sshrc": "printf '{ Welcome to the cluster }'\n",
             "slurm/slurm.conf": SLURM_CONF.format(folder=self.folder, nodes=nodes),
-            "slurm/cgroup.conf": "CgroupPlugin=cgroup/v1\n",  # Which touches nothing unless a plugin asks it to.
+            "slurm/cgroup.conf": "CgroupPlugin=cgroup/v1\n",  # For v2, slurmd would call on systemd.
         }
         for name, content in files.items():
             (self.folder / "etc" / name).parent.mkdir(parents=True, exist_ok=True)
@@ -167,7 +173,11 @@ class Cluster(contextlib.ExitStack):
             wait_until(lambda node=node: node.run("cat", "/run/sshd.pid", check=False), "sshd listens")
 
     def start_slurm(self):
-        files = [f"--key-file={self.folder}/munge.key", "--log-file=/run/munge/log", "--seed-file=/run/munge/seed"]
+        files = [
+            f"--key-file={self.folder}/munge.key",
+            "--log-file=/run/munge/log",
+            "--seed-file=/run/munge/seed",
+        ]
         for machine in [self.login, *self.nodes]:
             machine.run("munged", "--force", *files)
         self.login.run("slurmctld")

@@ -89,7 +89,9 @@ def test_ssh_as_any_other_launcher(cluster, two_ranks_of_three):
     program = cluster.folder / "it's unknot"
     program.symlink_to(UNKNOT)
     for via in ([], ["--via", "ssh -o BatchMode=yes"]):
-        assert hosts_by_rank(report_of(cluster, "--hosts=node02", "--remote-unknot", program, *via)) == {1: "node02"}
+        assert hosts_by_rank(report_of(cluster, "--hosts=node02", "--remote-unknot", program, *via)) == {
+            1: "node02"
+        }
     absent = job(cluster, "--hosts=node[01-02]", "--remote-unknot=/opt/unknot")
     assert absent.returncode == 1 and "node[01-02] did not answer: cannot run /opt/unknot" in absent.stderr
 
@@ -97,7 +99,10 @@ def test_ssh_as_any_other_launcher(cluster, two_ranks_of_three):
 def test_a_frozen_sshd_costs_a_timeout(cluster, two_ranks_of_three):
     cluster.nodes[1].signal_server("sshd", "STOP")
     try:
-        results = (job(cluster, "--json", "--samples=1", "--hosts=node[01-02]", "--timeout", each) for each in (3, 30, 200))
+        results = (
+            job(cluster, "--json", "--samples=1", "--hosts=node[01-02]", "--timeout", each)
+            for each in (3, 30, 200)
+        )
         result = next(each for each in results if each.returncode == 0)
     finally:
         cluster.nodes[1].signal_server("sshd", "CONT")
@@ -106,11 +111,11 @@ def test_a_frozen_sshd_costs_a_timeout(cluster, two_ranks_of_three):
 
 
 def test_the_straggler_of_real_training_on_two_hosts(cluster):
-    torchrun = [matrix.DEBIAN.path, "-m", "torch.distributed.run", "--nnodes=2", "--nproc_per_node=1", "--master_addr=node01"]
-    with ended_afterwards(cluster, "ddp.py"), (cluster.folder / "log").open("a+") as log:
-        for number, node in enumerate(cluster.nodes[:2]):
-            command = [*torchrun, f"--node_rank={number}", FIXTURES / "job/ddp.py", "file"]
-            node.start(*command, env={"GLOO_SOCKET_IFNAME": "eth0"}, stdout=log)
+    variables = {"WORLD_SIZE": "2", "MASTER_ADDR": "node01", "GLOO_SOCKET_IFNAME": "eth0"}
+    with ended_afterwards(cluster, "ddp.py"), (cluster.folder / "log").open("a") as log:
+        for rank, node in enumerate(cluster.nodes[:2]):
+            command = [matrix.DEBIAN.path, FIXTURES / "job/ddp.py", "file"]
+            node.start(*command, env={"RANK": str(rank), **variables}, stdout=log)
         wait_until(lambda: (cluster.folder / "log").read_text().count("READY") == 2, "the training hangs")
         result = job(cluster, "--json", "--hosts", "node[01-02]", "--timeout", TIMEOUT)
     assert result.returncode == 0, result.stderr
@@ -118,14 +123,22 @@ def test_the_straggler_of_real_training_on_two_hosts(cluster):
     assert hosts_by_rank(report) == {0: "node01", 1: "node02"}
     finding = report["findings"][0]
     assert (finding["kind"], finding["ranks"]) == ("straggler", [1])
-    assert "node02" in json.dumps(finding) and "shard-" in json.dumps(finding)
+    assert "shard-" in finding["summary"]
 
 
 @pytest.fixture(scope="module")
 def slurm_job(cluster):
-    """A task of an array, whose id differs from its name, and which has all the CPUs and memory of its nodes."""
+    """A task of an array, so its id is not its name. It has all the CPUs and memory of its nodes."""
     step = " ".join(map(str, ["srun", *LIGHT_RANK]))
-    options = ["--parsable", "--array=4-5%1", "--nodes=3", "--ntasks=6", "--exclusive", "--mem=0", "--no-kill"]
+    options = [
+        "--parsable",
+        "--array=4-5%1",
+        "--nodes=3",
+        "--ntasks=6",
+        "--exclusive",
+        "--mem=0",
+        "--no-kill",
+    ]
     array = cluster.login.run("sbatch", *options, f"--wrap={step}").strip()
     wait_for_ranks(cluster, 6)
     return f"{array}_4"
@@ -136,12 +149,17 @@ ALL_RANKS = {rank: f"node0{rank // 2 + 1}" for rank in range(6)}
 
 def test_slurm_from_a_login_node(cluster, slurm_job):
     # As in a shell inside another allocation.
-    report = report_of(cluster, "--slurm", slurm_job, SLURM_JOB_ID="99", SLURM_CPUS_PER_TASK="64", SLURM_LABELIO="1")
+    report = report_of(
+        cluster, "--slurm", slurm_job, SLURM_JOB_ID="99", SLURM_CPUS_PER_TASK="64", SLURM_LABELIO="1"
+    )
     assert hosts_by_rank(report) == ALL_RANKS
     assert report["hosts"] == [{"name": node.name} for node in cluster.nodes]
     assert "missing-rank" not in kinds(report)
     assert hosts_by_rank(report_of(cluster, "--slurm", slurm_job, "--via", "ssh")) == ALL_RANKS
-    assert hosts_by_rank(report_of(cluster, "--slurm", slurm_job, "--hosts", "node02")) == {2: "node02", 3: "node02"}
+    assert hosts_by_rank(report_of(cluster, "--slurm", slurm_job, "--hosts", "node02")) == {
+        2: "node02",
+        3: "node02",
+    }
 
 
 def test_slurm_says_what_is_wrong_with_an_id(cluster, slurm_job):
@@ -161,7 +179,10 @@ def test_a_step_that_times_out_is_ended_on_its_node(cluster, slurm_job):
 
 def test_a_dead_node_does_not_block_the_others(cluster, slurm_job):
     cluster.nodes[1].signal_server("slurmd", "STOP")
-    results = (job(cluster, "--json", "--samples=1", "--slurm", slurm_job, "--timeout", each) for each in (4, 30, 200))
+    results = (
+        job(cluster, "--json", "--samples=1", "--slurm", slurm_job, "--timeout", each)
+        for each in (4, 30, 200)
+    )
     result = next(each for each in results if each.stdout.count('"failure"') == 1)
     report = json.loads(result.stdout)
     assert list(hosts_by_rank(report)) == [0, 1, 4, 5] and "missing-rank" not in kinds(report)

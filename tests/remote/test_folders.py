@@ -67,7 +67,9 @@ def test_the_content_s_rank_wins_and_equal_pids_are_no_repeat(tmp_path):
 
 
 def test_a_process_that_is_given_twice_counts_once(tmp_path):
-    write(tmp_path, {"a": saved(0), "b": saved(1), "c": saved(1, 2.0, "later"), "d": saved(0) + "\n" + saved(1)})
+    write(
+        tmp_path, {"a": saved(0), "b": saved(1), "c": saved(1, 2.0, "later"), "d": saved(0) + "\n" + saved(1)}
+    )
     report = merged(tmp_path, tmp_path / "a")
     assert ranks(report) == [0, 1]
     assert report["processes"][1]["threads"][0]["frames"][0]["function"] == "later"
@@ -82,7 +84,9 @@ def test_a_host_that_answered_the_second_time_has_answered(tmp_path):
 
 def test_what_cannot_be_read_costs_a_warning(tmp_path):
     files = {"rank0.json": saved(0), "rank1.json": saved(1)[:60], "rank2.txt": "Error: Permission Denied\n"}
-    write(tmp_path, {**files, "notes.md": "It hung.\n", "config.json": "{}", ".hidden": "", "old/x": saved(3)})
+    write(
+        tmp_path, {**files, "notes.md": "It hung.\n", "config.json": "{}", ".hidden": "", "old/x": saved(3)}
+    )
     report = merged(tmp_path)
     assert ranks(report) == [0]
     unrelated, cut, denied = report["warnings"]

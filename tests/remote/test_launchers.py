@@ -78,7 +78,21 @@ def test_a_host_list_is_read_as_slurm_writes_it(folder):
 
 @pytest.mark.parametrize(
     "hosts",
-    ["", "-oX", "me@-oX", "a;b", "$(b)", "a'b", "n[", "n]", "n[]", "n[3-1]", "n[a]", "n[0-999]c[0-999]", "n[0-4000000000]"],
+    [
+        "",
+        "-oX",
+        "me@-oX",
+        "a;b",
+        "$(b)",
+        "a'b",
+        "n[",
+        "n]",
+        "n[]",
+        "n[3-1]",
+        "n[a]",
+        "n[0-999]c[0-999]",
+        "n[0-4000000000]",
+    ],
 )
 def test_a_bad_host_list_is_refused(folder, hosts):
     result = unknot("job", "--via", "./launcher", "--hosts", hosts, cwd=folder)
@@ -86,7 +100,14 @@ def test_a_bad_host_list_is_refused(folder, hosts):
 
 
 @pytest.mark.parametrize(
-    "words", [["--via", "x {}"], ["--via", " "], ["--hosts=a", "--via=true", "--timeout=0"], ["--hosts=a", "--via=true", "--parallel=0"], ["--slurm=x"]]
+    "words",
+    [
+        ["--via", "x {}"],
+        ["--via", " "],
+        ["--hosts=a", "--via=true", "--timeout=0"],
+        ["--hosts=a", "--via=true", "--parallel=0"],
+        ["--slurm=x"],
+    ],
 )
 def test_wrong_usage(words):
     assert unknot("job", *words).returncode == 2
@@ -97,7 +118,9 @@ def test_no_host_spoils_the_report_of_the_others(folder):
     result = ask(folder, ",".join(good) + ",flood5,garbage6,cut7,down[08-40],idle41")
     assert places(result) == [(name, rank) for rank, name in enumerate(good)]
     report = json.loads(result.stdout)
-    assert sum("failure" in host for host in report["hosts"]) == 36 and report["hosts"][-1] == {"name": "idle41"}
+    assert sum("failure" in host for host in report["hosts"]) == 36 and report["hosts"][-1] == {
+        "name": "idle41"
+    }
     flood, garbage, cut, down, slow, idle = report["warnings"]
     assert flood.startswith("flood5 did not answer: it printed over 4 MiB")
     assert "status 0 and no report" in garbage and "\x1b" not in result.stderr
@@ -110,7 +133,9 @@ def test_no_host_spoils_the_report_of_the_others(folder):
 def test_a_slow_host_costs_a_timeout(folder):
     def ask_within(seconds):
         result = ask(folder, "stalls0,lingers1,node2", "--timeout", seconds)
-        return result if result.stdout.count('"host"') == 2 and len(list(folder.glob("*.pids"))) == 2 else None
+        return (
+            result if result.stdout.count('"host"') == 2 and len(list(folder.glob("*.pids"))) == 2 else None
+        )
 
     # On a loaded machine, one second may be too short for any host.
     result = next(filter(None, map(ask_within, [1, 10, 60])))
@@ -158,8 +183,21 @@ def test_words_arrive_whole_with_and_without_a_shell(folder, host, via):
 
 def test_progress_is_shown_and_ctrl_c_leaves_nothing_behind(folder):
     ours, theirs = pty.openpty()
-    command = [UNKNOT, "job", "--hosts", "node1,down2,stalls[3-4]", "--via", "./launcher", "--timeout", str(TIMEOUT)]
-    options = {"cwd": folder, "env": environment(), "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    command = [
+        UNKNOT,
+        "job",
+        "--hosts",
+        "node1,down2,stalls[3-4]",
+        "--via",
+        "./launcher",
+        "--timeout",
+        str(TIMEOUT),
+    ]
+    options = {
+        "cwd": folder,
+        "env": environment(),
+        "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    }
     with subprocess.Popen(command, stderr=theirs, **options) as process:
         os.close(theirs)
         shown = b""
