@@ -48,6 +48,11 @@ void MembershipFinder::look_at(const MergedThread& thread) {
     if (runs(frame, "_worker_loop", "torch/utils/data/_utils/worker.py")) loads_data_ = true;
     if (runs(frame, "_wrap", "torch/multiprocessing/spawn.py") && !spawn_index_)
       spawn_index_ = int_argument(copy_, frame, "i");
+    if (runs(frame, "init_process_group", "torch/distributed/distributed_c10d.py")) {
+      const auto rank = int_argument(copy_, frame, "rank");
+      const auto size = int_argument(copy_, frame, "world_size");
+      if (rank && rank < size) joins_as_ = {*rank, *size};
+    }
   }
 }
 
@@ -56,19 +61,18 @@ void MembershipFinder::describe(Process& process) {
   const JobVariables variables = read_variables(target_, *copy_.memory);
   std::optional<RankClaim> claim = variables.claim();
   const Membership unnumbered{.job = Text(variables.job_id())};
+  const auto& groups = process.process_groups;
+  const auto own = groups.empty() ? joins_as_ : Place{groups.front().rank, groups.front().size};
   // A smaller group is a part of the world. Any other knows better than inherited variables do.
-  if (const auto& groups = process.process_groups;
-      !groups.empty() && (!claim || groups.front().size >= claim->membership.world_size)) {
-    if (!claim || claim->membership.world_size != groups.front().size) claim = {.membership = unnumbered};
-    claim->rank = groups.front().rank;
-    claim->membership.world_size = groups.front().size;
+  if (own && (!claim || own->size >= claim->membership.world_size)) {
+    if (!claim || claim->membership.world_size != own->size) claim = {.membership = unnumbered};
+    claim->rank = own->rank;
+    claim->membership.world_size = own->size;
   }
   if (!claim && spawn_index_) claim = {*spawn_index_, unnumbered};
   if (!claim) return;
   if (spawn_index_) claim->membership.local_rank = spawn_index_;
-  const bool on_one_host = !variables.text("MASTER_ADDR").empty() && !variables.meets_over_network();
-  if (on_one_host && !claim->membership.local_size)
-    claim->membership.local_size = claim->membership.world_size;
+  variables.assume_local_size(claim->membership);
   if (loads_data_) {
     process.membership = {.role = Role::worker, .job = claim->membership.job, .owner_rank = claim->rank};
     return;

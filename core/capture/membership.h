@@ -19,10 +19,15 @@ class MembershipFinder {
   void describe(Process& process);
 
  private:
+  struct Place {
+    int rank, size;
+  };
+
   Target& target_;
   const ProcessCopy& copy_;
   ProcessGroupFinder groups_;
   std::optional<int> spawn_index_;
+  std::optional<Place> joins_as_;  // While it waits for the others to make the first group.
   bool loads_data_ = false;
 };
 

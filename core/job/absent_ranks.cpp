@@ -31,6 +31,12 @@ std::unordered_map<Text, HostRanks> ranks_by_host(const Snapshot& snapshot, cons
     host.last = std::max(rank.rank, host.first + host.expected.value_or(1) - 1);
     if (host.expected == job.world_size) host.first = 0;
   }
+  // A rank with no sign of other hosts takes the whole job to be on its own.
+  if (hosts.size() > 1 || snapshot.hosts.size() > 1) {
+    for (auto& [name, host] : hosts) {
+      if (host.expected == job.world_size) host.expected.reset();
+    }
+  }
   return hosts;
 }
 

@@ -86,11 +86,14 @@ std::optional<RankClaim> JobVariables::claim_of_launcher() const {
 
 std::optional<RankClaim> JobVariables::claim() const {
   auto claim = claim_of_launcher();
-  if (!claim || claim->membership.local_size) return claim;
-  const auto hosts = number("SLURM_STEP_NUM_NODES");
-  const bool on_one_host = hosts ? hosts == 1 : !text("MASTER_ADDR").empty() && !meets_over_network();
-  if (on_one_host) claim->membership.local_size = claim->membership.world_size;
+  if (claim) assume_local_size(claim->membership);
   return claim;
+}
+
+void JobVariables::assume_local_size(Membership& membership) const {
+  const auto hosts = number("SLURM_STEP_NUM_NODES");
+  if (!membership.local_size && (hosts ? hosts == 1 : !meets_over_network()))
+    membership.local_size = membership.world_size;
 }
 
 std::string_view JobVariables::job_id() const {

@@ -24,6 +24,8 @@ class JobVariables {
   std::string_view text(std::string_view name) const;
   // Every descendant of a rank inherits this.
   std::optional<RankClaim> claim() const;
+  // Without a sign of other hosts, all the ranks should be on this one.
+  void assume_local_size(Membership& membership) const;
   // The launcher's or the scheduler's name for the job, if there is one.
   std::string_view job_id() const;
   // Equal for the ranks of one job. Empty if nothing tells jobs apart.

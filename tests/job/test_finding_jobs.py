@@ -44,8 +44,7 @@ def test_the_launcher_a_rank_and_a_worker_lead_to_the_same_job(launcher):
 
 
 def test_a_rank_that_never_started_is_missing():
-    env = {"WORLD_SIZE": "3", "LOCAL_WORLD_SIZE": "3"}
-    with Job(TORCHES[-1], "absent", env={**env, "RANK": "0"}) as job:
+    with Job(TORCHES[-1], "absent") as job:
         (main,) = job.settled_report()["findings"]
     assert (main["kind"], main["ranks"]) == ("missing-rank", [2])
     assert "init_process_group" in " ".join(main["evidence"])
