@@ -84,10 +84,9 @@ def test_frame_pointers_stand_in_for_unwind_tables(tmp_path):
     assert thread["end"] == "complete"
 
 
-def test_with_neither_the_stack_ends_and_says_why(tmp_path):
+def test_with_neither_the_code_itself_shows_the_way(tmp_path):
     thread = parked_thread(build(tmp_path, "-fno-asynchronous-unwind-tables", "-fomit-frame-pointer"))
-    assert functions(thread) == ["pause", "park"]
-    assert (thread["end"], thread["end_reason"]) == ("broken", "no unwind information in frames")
+    assert (own_functions(thread), thread["end"]) == (REAL_FRAMES, "complete")
 
 
 def test_a_neighbour_never_names_a_stripped_function(tmp_path):

@@ -4,6 +4,11 @@
 
 #include "core/base/file.h"
 #include "core/base/limits.h"
+#include "unwind/stack/derived_rule.h"
+
+namespace unknot::limits {
+inline constexpr size_t derived_rules = 1000;  // TO-LIMITS: places without unwind tables in one stack
+}  // namespace unknot::limits
 
 namespace unknot {
 namespace {
@@ -17,16 +22,40 @@ const UnwindRule* rule_at(Address address, AddressSpace& space) {
 }
 
 // A guess counts only if it leads to just after a call, or to the return from a signal handler.
+bool is_plausible(const FrameRegisters& caller, AddressSpace& space, Memory& memory) {
+  if (!space.is_code(caller.pc() - 1)) return false;
+  const UnwindRule* rule = rule_at(caller.pc() - 1, space);
+  return caller.processor().follows_call(caller.pc(), memory) || (rule != nullptr && rule->signal_frame) ||
+         caller.processor().caller_of_trampoline(caller, memory);
+}
+
+// For code without tables. A recursion meets the same few places again and again.
+class DerivedRules {
+ public:
+  DerivedRules(AddressSpace& space, Memory& memory) : space_(space), memory_(memory) {}
+
+  const UnwindRule* rule_for(const WalkedFrame& frame, const FrameRegisters& registers) {
+    if (registers.processor().caller_of_trampoline(registers, memory_)) return nullptr;
+    if (known_.size() >= limits::derived_rules && !known_.contains(frame.instruction())) return nullptr;
+    const auto [entry, is_new] = known_.try_emplace(frame.instruction());
+    auto& rule = entry->second;
+    if (is_new) rule = derive_unwind_rule(registers, frame.in_call, space_, memory_);
+    const auto step = rule ? apply(*rule, registers, memory_) : std::nullopt;
+    const bool leads_on = step && step->cfa >= frame.sp && is_plausible(step->caller, space_, memory_);
+    return leads_on || (step && rule->outermost) ? &*rule : nullptr;
+  }
+
+ private:
+  AddressSpace& space_;
+  Memory& memory_;
+  std::unordered_map<Address, std::optional<UnwindRule>> known_;
+};
+
 std::optional<UnwindStep> guess_step(const WalkedFrame& frame, const FrameRegisters& registers,
                                      AddressSpace& space, Memory& memory) {
   const Processor& processor = registers.processor();
   const auto checked = [&](const std::optional<FrameRegisters>& caller) -> std::optional<UnwindStep> {
-    if (!caller || !space.is_code(caller->pc() - 1)) return std::nullopt;
-    const UnwindRule* rule = rule_at(caller->pc() - 1, space);
-    if (!processor.follows_call(caller->pc(), memory) && (rule == nullptr || !rule->signal_frame) &&
-        !processor.caller_of_trampoline(*caller, memory)) {
-      return std::nullopt;
-    }
+    if (!caller || !is_plausible(*caller, space, memory)) return std::nullopt;
     return UnwindStep{caller->sp(), *caller};
   };
   // A call through a bad pointer has run no code yet, and a system call's stub makes no frame.
@@ -37,6 +66,15 @@ std::optional<UnwindStep> guess_step(const WalkedFrame& frame, const FrameRegist
   LoadedModule* loaded = space.module_at(frame.instruction());
   if (loaded != nullptr && loaded->mapping_count > 1 && space.open(*loaded) == nullptr) return std::nullopt;
   return checked(processor.caller_by_frame_pointer(registers, memory));
+}
+
+// The loader's entry has no table. Its stack is still as the kernel made it: argc, and as many arguments.
+bool is_at_arguments(Address sp, Memory& memory) {
+  const uint64_t count = memory.read<uint64_t>(sp).value_or(0);
+  const Address end = sp + (count + 1) * sizeof(Address);
+  const auto is_argument = [&](Address slot) { return memory.follow(slot) - end < limits::stack_bytes; };
+  return count - 1 < limits::stack_bytes && memory.read<Address>(end) == Address() &&
+         is_argument(sp + sizeof(Address)) && is_argument(end - sizeof(Address));
 }
 
 WalkEnd no_way_on(const WalkedFrame& frame, AddressSpace& space) {
@@ -54,9 +92,11 @@ WalkEnd no_way_on(const WalkedFrame& frame, AddressSpace& space) {
 WalkEnd walk_stack(FrameRegisters registers, AddressSpace& space, Memory& memory, const FrameVisitor& visit) {
   bool in_call = false;
   size_t stack_switches = 0;
+  DerivedRules derived(space, memory);
   for (size_t count = 0; count < limits::frames_per_thread; ++count) {
     WalkedFrame frame{.pc = registers.pc(), .sp = registers.sp(), .in_call = in_call};
     const UnwindRule* rule = rule_at(frame.instruction(), space);
+    if (rule == nullptr) rule = derived.rule_for(frame, registers);
     if (rule != nullptr && registers.sp_is_lower_bound) settle_stack_pointer(*rule, registers, memory);
     const auto interrupted = rule == nullptr || rule->signal_frame
                                  ? registers.processor().caller_of_trampoline(registers, memory)
@@ -70,7 +110,7 @@ WalkEnd walk_stack(FrameRegisters registers, AddressSpace& space, Memory& memory
     visit(frame, registers);
 
     if (rule != nullptr && rule->outermost) return {};
-    if (rule == nullptr && !step) return no_way_on(frame, space);
+    if (rule == nullptr && !step) return is_at_arguments(frame.sp, memory) ? WalkEnd() : no_way_on(frame, space);
     if (!step) return {StackEnd::broken, "a register or stack slot that leads to the caller is unknown"};
     if (!step->caller.get(registers.processor().program_counter)) {
       return {StackEnd::broken, fmt::format("the stack cannot be read near {:#x}", frame.cfa.value())};

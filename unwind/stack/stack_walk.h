@@ -1,4 +1,4 @@
-// Walking one thread's stack: by the unwind tables, and by frame pointers where there are none.
+// Walking one thread's stack: by the unwind tables, else by the code itself, else by frame pointers.
 #pragma once
 
 #include <functional>

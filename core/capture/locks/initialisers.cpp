@@ -9,7 +9,8 @@ namespace unknot {
 
 bool is_in_libc(const NativeFrame& frame) {
   const std::string_view name = base_name(frame.module.view());
-  return name.starts_with("libc.so") || name.starts_with("libc-") || name.starts_with("libpthread");
+  return name.starts_with("libc.so") || name.starts_with("libc-") || name.starts_with("libpthread") ||
+         name.starts_with("ld-musl");
 }
 
 std::optional<Releaser> Initialisers::only_thread(Address lock, const Test& fits, std::string basis) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/capture/locks/musl_waits.h"
 #include "core/capture/locks/python_lock_finder.h"
 
 namespace unknot {
@@ -45,7 +46,9 @@ std::optional<Wait> LockWaits::of(const MergedThread& thread) {
   const auto& lock = copy_.locks.by_thread[thread.thread - copy_.threads.data()];
   if (lock && lock->python) return python_->of(thread, *lock);
 
-  if (python_ && (lock ? bool(copy_.runtime->running_thread) : !in_call && !signalled)) {
+  // The futex does not give the GIL away in 3.6, nor on musl, whose waiters sleep on their own stacks.
+  if (python_ && (lock ? copy_.runtime->running_thread || runs_on_musl(*copy_.memory, *thread.thread)
+                       : !in_call && !signalled)) {
     if (auto wait = python_->gil_wait_by_frames(thread)) return wait;
   }
   if (!lock) return std::nullopt;

@@ -6,6 +6,7 @@
 
 #include "core/base/limits.h"
 #include "core/capture/locks/glibc_locks.h"
+#include "core/capture/locks/musl_waits.h"
 #include "core/names/demangle.h"
 
 namespace unknot {
@@ -32,7 +33,9 @@ std::optional<size_t> waiting_frame(const NativeStack& stack, std::string_view p
 }
 
 Wait NativeWaits::of(const MergedThread& waiter, const FutexWait& futex) {
-  auto wait = as_join(waiter, futex);
+  std::optional<Wait> wait;
+  if (runs_on_musl(memory_, *waiter.thread)) wait = musl_wait(copy_, threads_, waiter, futex);
+  if (!wait) wait = as_join(waiter, futex);
   if (!wait) wait = as_rwlock(waiter, futex);
   if (!wait) wait = as_mutex(waiter, futex);
   if (!wait) wait = as_initialisation(waiter, futex);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/capture/locks/glibc_locks.h"
+#include "core/capture/locks/musl_locks.h"
 #include "core/python/dict.h"
 #include "core/python/with_blocks.h"
 
@@ -37,7 +38,8 @@ std::optional<PythonLock> PythonLockFinder::find(const FutexWait& futex, Address
                                                  const ThreadState* state) {
   if (const auto gil = as_gil(futex.word)) return gil;
   const bool parked = objects_.layout.handle_ended && is_near_stack_top(futex.word, sp);
-  const auto value = glibc::semaphore_value(parked ? stacks_ : objects_.memory, futex);
+  auto value = glibc::semaphore_value(parked ? stacks_ : objects_.memory, futex);
+  if (!value) value = musl::semaphore_value(parked ? stacks_ : objects_.memory, futex);
   if (!value) return std::nullopt;
 
   // From 3.13 on, a PyMutex's waiter sleeps on a semaphore of its own, just after the mutex's address.

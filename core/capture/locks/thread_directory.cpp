@@ -1,6 +1,7 @@
 #include "core/capture/locks/thread_directory.h"
 
 #include "core/capture/locks/glibc_locks.h"
+#include "core/capture/locks/musl_locks.h"
 
 namespace unknot {
 namespace {
@@ -13,6 +14,11 @@ const CopiedThread* thread_at(const Map& map, const typename Map::key_type& key)
 
 Address descriptor_of(const CopiedThread& thread) {
   return thread.native.registers ? thread.native.registers->thread_pointer : Address();
+}
+
+std::optional<ThreadId> tid_in_descriptor(Memory& memory, Address descriptor) {
+  const auto tid = musl::tid_in_descriptor(memory, descriptor);
+  return tid ? tid : glibc::tid_in_descriptor(memory, descriptor);
 }
 
 Releaser absent(bool left_by_fork, bool certain, std::string basis) {
@@ -45,9 +51,9 @@ ThreadDirectory::ThreadDirectory(const ProcessCopy& copy, std::span<const Merged
 const CopiedThread* ThreadDirectory::with_inner_tid(ThreadId tid) {
   if (by_inner_tid_.empty()) {
     for (const CopiedThread& thread : copy_.threads) {
-      // Without /proc, as in a core that was made from outside a container, only glibc knows the inner id.
+      // Without /proc, as in a core that was made from outside a container, only libc knows the inner id.
       const auto other_id = thread.kernel ? thread.kernel->inner_tid
-                                          : glibc::tid_in_descriptor(*copy_.memory, descriptor_of(thread));
+                                          : tid_in_descriptor(*copy_.memory, descriptor_of(thread));
       const ThreadId inner = other_id.value_or(thread.native.tid);
       by_inner_tid_.emplace(inner, &thread);
       if (thread.native.tid == copy_.info.pid) inner_pid_ = inner;
@@ -58,7 +64,7 @@ const CopiedThread* ThreadDirectory::with_inner_tid(ThreadId tid) {
 
 const CopiedThread* ThreadDirectory::with_ident(uint64_t ident) {
   if (const CopiedThread* thread = thread_at(by_descriptor_, Address(ident))) return thread;
-  const auto tid = glibc::tid_in_descriptor(*copy_.memory, Address(ident));
+  const auto tid = tid_in_descriptor(*copy_.memory, Address(ident));
   return tid ? with_inner_tid(*tid) : nullptr;
 }
 
