@@ -15,6 +15,7 @@
 #include "cli/setup/plugins.h"
 #include "core/target/processor/processor.h"
 #include "system/access.h"
+#include "system/detached_system.h"
 
 namespace unknot {
 namespace {
@@ -31,6 +32,7 @@ struct Session {
   Words library_folders;
   bool is_minidump = false;
   bool is_foreign = false;  // Of another processor.
+  bool is_ours = false;     // It ran as this user, and in no container.
   Descriptor unpacked_core;
 };
 
@@ -49,10 +51,34 @@ Words gdb_arguments(const Session& session) {
                  {"-iex", "set sysroot " + root, "-iex",
                   fmt::format("set solib-search-path {}", fmt::join(session.library_folders, ":"))});
   }
+  // A target chooses its files, and gdb would run the scripts in and beside them that ~/.gdbinit trusts.
+  if (!session.is_ours) {
+    words.insert(words.end(), {"-iex", "set auto-load off", "-iex", "set auto-load libthread-db on", "-iex",
+                               "set libthread-db-search-path $sdir"});
+  }
   if (session.process) words.push_back(fmt::format("--pid={}", *session.process));
   if (!session.executable.empty()) words.push_back("--se=" + session.executable);
   if (!session.core.empty()) words.push_back("--core=" + session.core);
   return words;
+}
+
+// lldb pastes its arguments into commands, where a line break starts another and backticks are evaluated.
+std::string inert_path(const std::string& path) {
+  if (std::ranges::none_of(path, [](unsigned char c) { return c < ' ' || c == '`'; })) return path;
+  const Descriptor file = open_regular_file(path);
+  return fmt::format("/proc/{}/fd/{}", getpid(), fcntl(file.number(), F_DUPFD, STDERR_FILENO + 1));
+}
+
+bool is_our_process(const ProcFiles& files, ProcessId process) {
+  const auto owner = Credentials::in_status(files.read(process, "status").value_or(""));
+  return owner && owner->uid == geteuid() && files.link(process, "root") == "/" &&
+         files.link(process, "ns/mnt") == files.link(getpid(), "ns/mnt");
+}
+
+bool is_our_core(const std::string& path, const Descriptor& content) {
+  struct stat status{};
+  const auto user = user_in_core(content);
+  return stat(path.c_str(), &status) == 0 && status.st_uid == geteuid() && user && user->uid == geteuid();
 }
 
 Words lldb_arguments(const Session& session) {
@@ -62,8 +88,8 @@ Words lldb_arguments(const Session& session) {
   for (const std::string& folder : session.library_folders)
     words.insert(words.end(), {"-O", "settings append target.exec-search-paths " + in_quotes(folder)});
   if (session.process) words.insert(words.end(), {"--attach-pid", std::to_string(*session.process)});
-  if (!session.executable.empty()) words.insert(words.end(), {"--file", session.executable});
-  if (!session.core.empty()) words.insert(words.end(), {"--core", session.core});
+  if (!session.executable.empty()) words.insert(words.end(), {"--file", inert_path(session.executable)});
+  if (!session.core.empty()) words.insert(words.end(), {"--core", inert_path(session.core)});
   return words;
 }
 
@@ -101,6 +127,7 @@ Result<void> add_core(Session& session, Input input, const Request& request, Con
   if (!search) return tl::unexpected(search.error());
   session.sysroot = search->sysroot;
   session.core = std::filesystem::absolute(request.target);
+  session.is_ours = is_our_core(request.target, input.file);
   if (input.is_copy) {
     // The debugger takes over this process and its open files, so the copy goes when that ends.
     session.unpacked_core = Descriptor(fcntl(input.file.number(), F_DUPFD, STDERR_FILENO + 1));
@@ -126,6 +153,7 @@ Result<void> add_target(Session& session, const Request& request, Console& conso
     const ProcFiles files;
     if (!files.living_thread(input->process)) return tl::unexpected(explain_absence(files, input->process));
     session.process = input->process;
+    session.is_ours = is_our_process(files, input->process);
     return {};
   }
   if (input->kind != Input::Kind::core) {

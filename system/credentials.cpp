@@ -100,6 +100,7 @@ ActingAs::ActingAs(const Credentials& theirs) {
   dumpable_ = prctl(PR_GET_DUMPABLE);
   prctl(PR_GET_PDEATHSIG, &parent_death_signal_);
   in_effect_ = take_on(theirs);
+  if (!in_effect_) take_on(*ours_);
 }
 
 ActingAs::~ActingAs() {

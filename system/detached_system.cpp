@@ -13,8 +13,10 @@ T read_or_zero(const Descriptor& file, uint64_t offset) {
   return value;
 }
 
+}  // namespace
+
 // The kernel and gdb put the notes in the first segment, and this one among the first few.
-std::optional<User> user_in_notes(const Descriptor& core) {
+std::optional<User> user_in_core(const Descriptor& core) {
   constexpr uint64_t pr_uid = 16;
   constexpr int first_few = 8;
   const auto header = read_or_zero<Elf64_Ehdr>(core, 0);
@@ -32,11 +34,9 @@ std::optional<User> user_in_notes(const Descriptor& core) {
   return std::nullopt;
 }
 
-}  // namespace
-
 DetachedSystem::DetachedSystem(const Descriptor& core, std::optional<User> user, const std::string& root)
     : files_{Folders::of(root.empty() ? "/" : root, root.empty() ? "." : root)} {
-  admit(core, user ? user : user_in_notes(core));
+  admit(core, user ? user : user_in_core(core));
 }
 
 DetachedSystem::DetachedSystem(const std::string& core_path)

@@ -6,6 +6,9 @@
 
 namespace unknot {
 
+// Whom an ELF core's notes name.
+std::optional<User> user_in_core(const Descriptor& core);
+
 class DetachedSystem final : public System {
  public:
   // `core` is the file as the user gave it, if there is one, and `user` whom its notes name. Whoever owns a
