@@ -65,6 +65,11 @@ const std::optional<ElfSymbol>& Module::symbol_at(uint64_t address) {
   return entry->second;
 }
 
+std::vector<std::string> Module::names_starting_with(std::string_view prefix) {
+  const auto table = full_symbol_table();
+  return table ? table->names_starting_with(prefix) : std::vector<std::string>();
+}
+
 const std::optional<UnwindRule>& Module::unwind_rule(uint64_t address) {
   const auto [entry, is_new] = rules_.try_emplace(address);
   auto& rule = entry->second;

@@ -23,6 +23,7 @@ class Module {
   // Searches the full symbol table, a large one only if `at_any_cost`.
   std::optional<uint64_t> private_address(std::string_view name, bool at_any_cost);
   const std::optional<ElfSymbol>& symbol_at(uint64_t address);
+  std::vector<std::string> names_starting_with(std::string_view prefix);
 
   const std::optional<UnwindRule>& unwind_rule(uint64_t address);
 

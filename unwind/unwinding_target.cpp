@@ -90,6 +90,29 @@ Text UnwindingTarget::mapped_file(Address address) {
   return mapping != nullptr && mapping->path.starts_with('/') ? Text(mapping->path) : Text();
 }
 
+std::vector<Text> UnwindingTarget::functions_starting_with(std::string_view prefix, Address address) {
+  LoadedModule* loaded = space_.module_at(address);
+  Module* module = loaded != nullptr ? space_.open(*loaded) : nullptr;
+  if (module == nullptr) return {};
+  std::vector<Text> names;
+  for (const std::string& name : module->names_starting_with(prefix)) names.emplace_back(name);
+  return names;
+}
+
+std::vector<AddressRange> UnwindingTarget::program_variables() {
+  LoadedModule* loaded = space_.executable();
+  Module* module = loaded != nullptr ? space_.open(*loaded) : nullptr;
+  if (module == nullptr) return {};
+  constexpr size_t most = 4;  // Linkers make one or two.
+  std::vector<AddressRange> ranges;
+  for (const Elf64_Phdr& segment : module->file().headers().segments) {
+    const Address start(segment.p_vaddr + loaded->bias());
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0 && ranges.size() < most)
+      ranges.push_back({start, start + segment.p_memsz});
+  }
+  return ranges;
+}
+
 NativeStack UnwindingTarget::unwind(ThreadId thread) {
   if (!registers_.contains(thread))
     return {.end = StackEnd::unavailable, .end_reason = Text(why_unavailable(thread))};

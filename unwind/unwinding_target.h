@@ -17,6 +17,8 @@ class UnwindingTarget : public Target {
   std::optional<Symbol> find_symbol(std::string_view name) override { return space_.find_symbol(name); }
   std::optional<Symbol> symbol_at(Address address) override { return space_.symbol_at(address); }
   Text mapped_file(Address address) override;
+  std::vector<Text> functions_starting_with(std::string_view prefix, Address address) override;
+  std::vector<AddressRange> program_variables() override;
   NativeStack unwind(ThreadId thread) override;
   std::vector<uint64_t> saved_registers(ThreadId thread, size_t frame) override;
   std::vector<std::string> take_warnings() override { return std::exchange(warnings_, {}); }

@@ -95,7 +95,7 @@ Result<Snapshot> capture(Target& target, System& system, const CaptureOptions& o
   if (!copy) return tl::unexpected(copy.error());
 
   Process process = describe_process(*copy, system);
-  FrameResolver resolver(*copy, system);
+  FrameResolver resolver(target, *copy, system);
   StackPool stacks;
   std::vector<MergedThread> threads = gather_threads(target, *copy);
   LockWaits lock_waits(target, system, *copy, threads);

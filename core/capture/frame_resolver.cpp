@@ -1,6 +1,7 @@
 #include "core/capture/frame_resolver.h"
 
 #include "core/base/file.h"
+#include "core/names/cython_name.h"
 #include "core/python/line_table.h"
 
 namespace unknot {
@@ -14,8 +15,8 @@ std::string_view without_indentation(std::string_view line) {
 
 }  // namespace
 
-FrameResolver::FrameResolver(const ProcessCopy& copy, System& system)
-    : values_(copy.values.get()), sources_(system, copy.info.pid) {
+FrameResolver::FrameResolver(Target& target, const ProcessCopy& copy, System& system)
+    : target_(target), values_(copy.values.get()), sources_(system, copy.info.pid) {
   if (!copy.runtime) return;
   qualnames_.emplace(objects_.emplace(*copy.memory, copy.runtime->layout));
   for (const python::ThreadState& state : copy.python.threads) qualnames_->learn_from(state.stack);
@@ -33,7 +34,20 @@ std::vector<Frame> FrameResolver::resolve(const MergedThread& thread) {
     frame.eval_loop = merged.eval_loop;
     frame.after_gap = merged.after_gap;
   }
+  settle_cython_names(frames);
   return frames;
+}
+
+Text FrameResolver::function_of(const NativeFrame& native, const NativeName& name) {
+  const auto prefix = cython_generator_prefix(name.symbol.view());
+  if (!prefix) return name.function;
+  const auto [known, is_new] = generator_names_.try_emplace(name.symbol, name.function);
+  if (!is_new) return known->second;
+  for (const Text sibling : target_.functions_starting_with(*prefix, native.pc)) {
+    if (const auto found = cython_generator_name(*prefix, names_.of(sibling).symbol.view()))
+      known->second = Text(*found);
+  }
+  return known->second;
 }
 
 Frame FrameResolver::resolve(const NativeFrame& native) {
@@ -44,7 +58,7 @@ Frame FrameResolver::resolve(const NativeFrame& native) {
       .inlined = native.inlined,
       .signal_trampoline = native.signal_trampoline,
       .line = native.line,
-      .function = name.function,
+      .function = function_of(native, name),
       .symbol = name.symbol,
       .module = module->second,
       .file = native.file,

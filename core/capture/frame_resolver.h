@@ -14,7 +14,7 @@ namespace unknot {
 
 class FrameResolver {
  public:
-  FrameResolver(const ProcessCopy& copy, System& system);
+  FrameResolver(Target& target, const ProcessCopy& copy, System& system);
 
   // In the order of `thread.order`.
   std::vector<Frame> resolve(const MergedThread& thread);
@@ -24,13 +24,16 @@ class FrameResolver {
 
  private:
   Frame resolve(const NativeFrame& native);
+  Text function_of(const NativeFrame& native, const NativeName& name);
 
+  Target& target_;
   std::optional<python::Objects> objects_;
   std::optional<python::Qualnames> qualnames_;
   PythonValues* values_;
   SourceFiles sources_;
   NativeNames names_;
   std::unordered_map<Text, Text> module_names_;
+  std::unordered_map<Text, Text> generator_names_;
   std::map<std::pair<const python::Code*, int64_t>, Frame> python_frames_;
 };
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <optional>
+
+#include "core/names/cython_name.h"
 
 namespace unknot {
 namespace {
@@ -54,32 +54,6 @@ std::string_view without_glibc_alias(std::string_view symbol) {
   const bool is_public =
       bare.starts_with("pthread_") || std::ranges::find(functions, bare) != functions.end();
   return is_public ? bare : symbol;
-}
-
-// "__pyx_pf_3pkg_3mod_5Class_12method": each scope has its length in front, and the last part may have a
-// counter.
-std::optional<std::string> cython_name(std::string_view symbol) {
-  constexpr std::string_view digits = "0123456789";
-  if (take_prefix(symbol, "__pyx_fuse_"))
-    symbol.remove_prefix(std::min(symbol.find("__pyx_"), symbol.size()));
-  if (!take_prefix(symbol, "__pyx_pf_") && !take_prefix(symbol, "__pyx_pw_") &&
-      !take_prefix(symbol, "__pyx_f_") && !take_prefix(symbol, "__pyx_gb_")) {
-    return std::nullopt;
-  }
-  std::string name;
-  while (true) {
-    size_t length = 0;
-    const char* end = std::from_chars(symbol.data(), symbol.data() + symbol.size(), length).ptr;
-    const std::string_view rest = symbol.substr(static_cast<size_t>(end - symbol.data()));
-    if (length == 0 || length >= rest.size() || rest[length] != '_' ||
-        rest.find_first_not_of('_', length) == rest.npos)
-      break;
-    name.append(rest.substr(0, length)).append(".");
-    symbol = rest.substr(length + 1);
-  }
-  skip_any_of(symbol, digits);
-  if (name.empty() || symbol.empty()) return std::nullopt;
-  return name.append(symbol);
 }
 
 }  // namespace

@@ -73,8 +73,9 @@ class Finder {
   }
 
   Result<Runtime> find(const UnnamedRuntime& found) {
-    if (found.state) return find(Symbol{.address = found.state}, found.module);
-    runtime_.module = found.module;
+    // Zeroed variables lie in no file's mapping.
+    runtime_.module = found.module.empty() ? Text(target_.info().executable) : found.module;
+    if (found.state) return find(Symbol{.address = found.state}, runtime_.module);
     runtime_.first_interpreter = found.first_interpreter;
     return probe({6});
   }
@@ -145,7 +146,10 @@ class Finder {
       runtime_.release = Text(fmt::format("3.{}", minor));
       return runtime_;
     }
-    return unreadable_python("the version of this Python cannot be told (it may not have started)");
+    return fail(
+        "the version of this Python cannot be told, since it is not running yet or any more, so only native "
+        "stacks are shown",
+        "If it does run, it is a custom build: see unknot-layout --help.");
   }
 
   Target& target_;
@@ -158,7 +162,7 @@ class Finder {
 }  // namespace
 
 Result<std::optional<Runtime>> find_runtime(Target& target, const std::optional<Layout>& custom) {
-  const auto state = target.find_symbol("_PyRuntime");
+  auto state = target.find_symbol("_PyRuntime");
   // Every version has this function. Unlike a variable, it is never copied into the executable.
   const auto function = target.find_symbol("PyEval_EvalFrameEx");
   // A program may export none of its built-in interpreter, or the functions alone. 3.6 has no such state.

@@ -32,12 +32,16 @@ void fold_nameless_interpreter_frames(Frames frames, Roles& roles, Text interpre
 // A wrapper is folded only if the function that it wraps has a frame of its own.
 void unfold_lone_wrappers(Frames frames, Roles& roles) {
   std::string_view callee;
+  Text callee_symbol;
   for (size_t i = 0; i < frames.size(); ++i) {
     const std::string_view name = frames[i].function.view();
     // gdb leaves the enclosing function out of a lambda's own name.
     const bool both_lambdas = name.find("{lambda") != name.npos && callee.ends_with("{lambda}");
-    if (roles[i].wrapper && name != callee && !both_lambdas) roles[i].glue = {};
-    if (roles[i].glue.empty()) callee = name;
+    const bool recurses = frames[i].symbol == callee_symbol && frames[i].symbol.view().starts_with("__pyx_");
+    if (roles[i].wrapper && ((name != callee && !both_lambdas) || recurses)) roles[i].glue = {};
+    if (!roles[i].glue.empty()) continue;
+    callee = name;
+    callee_symbol = frames[i].symbol;
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/base/file.h"
 #include "core/base/limits.h"
+#include "core/names/cython_name.h"
 #include "core/transcript/scan.h"
 
 namespace unknot::transcript {
@@ -129,6 +130,7 @@ void Reading::end_trace() {
     ended.label.thread.end_reason = Text("the text leaves the rest out");
   }
   if (ended.outermost_first) turn_round(ended.frames, ended.gap);
+  settle_cython_names(ended.frames);
   if (!ended.label.has_id() && is_debugger(ended.format)) ended.label.fill_from(selected);
   const bool echo = ended.may_be_echo && ended.frames.size() == 1;
   const bool all_python = std::ranges::count(ended.frames, FrameKind::native, &Frame::kind) == 0;

@@ -147,6 +147,17 @@ std::optional<uint64_t> SymbolTable::address_by_scan(std::string_view name) cons
   return found;
 }
 
+std::vector<std::string> SymbolTable::names_starting_with(std::string_view prefix) const {
+  const std::string names = file_->read_bytes(names_, std::min(names_size_, file_->size())).value_or("");
+  std::vector<std::string> found;
+  for_each_defined([&](const Elf64_Sym& symbol) {
+    std::string_view name = std::string_view(names).substr(std::min<size_t>(symbol.st_name, names.size()));
+    if (name.starts_with("_Z")) name.remove_prefix(std::min(name.find('_', 1), name.size()));
+    if (name.starts_with(prefix)) found.push_back(name_of(symbol));
+  });
+  return found;
+}
+
 void SymbolTable::cover(std::span<const uint64_t> addresses, std::span<std::optional<ElfSymbol>> best) const {
   for_each_defined([&](const Elf64_Sym& symbol) {
     std::optional<ElfSymbol> candidate;

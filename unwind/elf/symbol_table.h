@@ -26,6 +26,8 @@ class SymbolTable {
 
   bool is_quick_to_search() const;
   std::optional<uint64_t> address_of(std::string_view name) const;
+  // Also where a C++ compiler has put `_ZL12` before it.
+  std::vector<std::string> names_starting_with(std::string_view prefix) const;
 
   // In one pass, gives each of the sorted `addresses` the symbol that covers it, unless `best` has a better.
   void cover(std::span<const uint64_t> addresses, std::span<std::optional<ElfSymbol>> best) const;

@@ -184,18 +184,48 @@ class LiveTarget final : public UnwindingTarget {
     }
     const LoadedImage image(memory_, module.base());
     if (module.deleted && !image.has_headers()) return nullptr;
+    if (path == vdso_name) return image.rebuild();
     using Place = std::pair<std::string, std::string>;
-    std::vector<Place> places{{path, own_file("root")}, {path, ""}};
-    if (&module == space().executable()) places.insert(places.begin(), {own_file("exe"), ""});
+    std::vector<Place> places;
+    if (&module == space().executable()) places.emplace_back(own_file("exe"), "");
+    if (module.deleted) {
+      for (std::string& descriptor : descriptors_of(module)) places.emplace_back(std::move(descriptor), "");
+    }
+    // Without a build-id, nothing would tell a deleted file from its successor.
+    if (!module.deleted || !image.build_id().empty())
+      places.insert(places.end(), {{path, own_file("root")}, {path, ""}});
     for (const auto& [name, root] : places) {
-      auto file = path != vdso_name ? ElfFile::open(open_regular_file(name, root)) : nullptr;
+      auto file = ElfFile::open(open_regular_file(name, root));
       if (file && image.may_come_from(*file)) return file;
     }
-    if (image.has_headers() && path != vdso_name) {
+    if (image.has_headers()) {
       warn(fmt::format(
-          "{} has been deleted or replaced, or cannot be opened: only its exported names are known", path));
+          "{} has been deleted or replaced, or cannot be opened: only its exported names are known. "
+          "Root can read the original, given CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE.",
+          path));
     }
     return image.rebuild();
+  }
+
+  // A library that was loaded from a memfd often is still open.
+  std::vector<std::string> descriptors_of(const LoadedModule& module) {
+    const ThreadId thread = memory_.living_thread();
+    if (!descriptors_) {
+      descriptors_.emplace();
+      for (const int64_t number : files_.numbers_in(thread, "fd")) {
+        const std::string name = fmt::format("fd/{}", number);
+        descriptors_->emplace(files_.link(thread, name).value_or(""), own_file(name));
+      }
+    }
+    std::vector<std::string> found;
+    for (auto [each, end] = descriptors_->equal_range(module.first.path); each != end; ++each) {
+      struct stat status{};
+      if (stat(each->second.c_str(), &status) == 0 &&
+          module.first.identity.ends_with(fmt::format(" {}", status.st_ino))) {
+        found.push_back(each->second);
+      }
+    }
+    return found;
   }
 
   ProcFiles files_;
@@ -204,6 +234,7 @@ class LiveTarget final : public UnwindingTarget {
   ModuleCache& modules_;
   ProcessMemory memory_;
   std::string start_values_;  // They change when the process calls exec.
+  std::optional<std::unordered_multimap<std::string, std::string>> descriptors_;  // By their files' paths.
   std::vector<ThreadId> would_not_stop_;
   std::vector<std::pair<ThreadId, std::optional<SystemCall>>> left_asleep_;
 };

@@ -29,6 +29,15 @@ Address stack_end(const Registers& registers, const AddressSpace& space) {
   return inside ? std::min(mapping->range.end, limit) : limit;
 }
 
+// The kernel escapes line breaks, and nothing else.
+std::string path_in(std::string_view rest) {
+  constexpr std::string_view line_break = "\\012";
+  std::string path(rest.substr(std::min(rest.size(), rest.find_first_not_of(' '))));
+  for (size_t at = 0; (at = path.find(line_break, at)) != std::string::npos;)
+    path.replace(at, line_break.size(), "\n");
+  return path;
+}
+
 std::optional<Mapping> parse_mapping(std::string_view line) {
   const std::string_view range = take_word(line);
   const std::string_view access = take_word(line);
@@ -42,7 +51,7 @@ std::optional<Mapping> parse_mapping(std::string_view line) {
   return Mapping{.range = {Address(*begin), Address(*end)},
                  .offset = *offset,
                  .executable = access.find('x') != std::string_view::npos,
-                 .path = std::string(line.substr(std::min(line.size(), line.find_first_not_of(' ')))),
+                 .path = path_in(line),
                  .identity = std::string(device.begin(), inode.end())};
 }
 

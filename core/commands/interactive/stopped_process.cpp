@@ -45,7 +45,7 @@ Result<std::shared_ptr<StoppedProcess>> StoppedProcess::read(Debugger& debugger)
 StoppedProcess::StoppedProcess(Debuggee debuggee, ProcessCopy copy)
     : debuggee_(std::move(debuggee)),
       copy_(std::move(copy)),
-      resolver_(copy_, *debuggee_.system),
+      resolver_(*debuggee_.target, copy_, *debuggee_.system),
       threads_(gather_threads(*debuggee_.target, copy_)) {}
 
 const ThreadStack* StoppedProcess::stack(ThreadId thread) {
