@@ -87,7 +87,8 @@ std::vector<AddressRange> LldbSymbols::program_variables() {
   for (const char* name : {".PyRuntime", ".data", ".bss"}) {
     lldb::SBSection section = target_.GetModuleAtIndex(0).FindSection(name);
     const lldb::addr_t start = section.GetLoadAddress(target_);
-    if (start != LLDB_INVALID_ADDRESS) ranges.push_back({Address(start), Address(start + section.GetByteSize())});
+    if (start != LLDB_INVALID_ADDRESS)
+      ranges.push_back({Address(start), Address(start + section.GetByteSize())});
   }
   return ranges;
 }

@@ -65,7 +65,8 @@ FileAge TargetFiles::age(std::string_view path, double start) const {
   const auto file = times_of(std::string(path), folders, S_IFREG);
   if (!file) return FileAge::unknown;
   if (file->changed <= start) return FileAge::older;
-  if (file->born > start || (file->modified > start && file->modified <= file->changed)) return FileAge::newer;
+  if (file->born > start || (file->modified > start && file->modified <= file->changed))
+    return FileAge::newer;
   // An older file that is moved or linked into place, as by uv and conda, changes with its folder.
   // The rest of its package follows within moments.
   constexpr double clock_tick = 0.02, one_installation = 60;

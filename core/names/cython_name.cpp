@@ -48,7 +48,8 @@ size_t take_number(std::string_view& text) {
 
 // Without a fused function's variant, a C++ compiler's parameters, or a clone's suffix.
 std::string_view bare(std::string_view symbol) {
-  if (symbol.starts_with("__pyx_fuse_")) symbol.remove_prefix(std::min(symbol.find("__pyx_", 1), symbol.size()));
+  if (symbol.starts_with("__pyx_fuse_"))
+    symbol.remove_prefix(std::min(symbol.find("__pyx_", 1), symbol.size()));
   return symbol.substr(0, symbol.find_first_of("(. "));
 }
 
@@ -84,7 +85,8 @@ bool is_numbered(std::string_view name, std::string_view word) {
 std::optional<std::string> cython_name(std::string_view symbol) {
   constexpr std::string_view module_prefix = "__pyx_pymod_exec_";
   if (!symbol.starts_with("__pyx_")) return std::nullopt;
-  if (symbol.starts_with(module_prefix)) return std::string(symbol.substr(module_prefix.size())) + ".<module>";
+  if (symbol.starts_with(module_prefix))
+    return std::string(symbol.substr(module_prefix.size())) + ".<module>";
   // Only its wrapper knows a lambda's scope.
   if (symbol.find(lambda_prefix) != std::string_view::npos) return "<lambda>";
   const auto parts = parts_of(symbol);
@@ -110,7 +112,8 @@ std::optional<std::string> cython_generator_name(std::string_view prefix, std::s
 
 void settle_cython_names(std::span<Frame> frames) {
   for (size_t i = 0; i + 1 < frames.size(); ++i) {
-    const std::string_view body = bare(frames[i].symbol.view().starts_with("__pyx_") ? frames[i].symbol.view() : "");
+    const std::string_view body =
+        bare(frames[i].symbol.view().starts_with("__pyx_") ? frames[i].symbol.view() : "");
     const auto wrapper = body.starts_with(body_prefix) ? parts_of(frames[i + 1].symbol.view()) : std::nullopt;
     if (!wrapper || wrapper->kind->prefix != wrapper_prefix) continue;
     std::string_view rest = body.substr(body_prefix.size());

@@ -131,7 +131,9 @@ def test_pipes_devices_and_the_kernels_files_are_never_opened(open_folder):
     (open_folder / "to pipe").symlink_to("pipe")
     (open_folder / "to proc").symlink_to("/proc/version")
     paths = [*open_folder.iterdir(), "/proc/version", "/sys/devices/system/cpu/online", open_folder]
-    with naming(open_folder, paths) as program, OpenWatch(open_folder / "pipe", open_folder / "device") as watch:
+    with naming(open_folder, paths) as program, OpenWatch(
+        open_folder / "pipe", open_folder / "device"
+    ) as watch:
         for found in (report(None, "bt", program), report(None, "bt", program, program.gcore())):
             assert len(python_frames(threads(found)[0])) > 2 * len(paths)
             assert lines_shown(found) == set()
@@ -148,7 +150,11 @@ def test_texts_and_saved_reports_lead_to_no_file(open_folder):
         for frame in threads(saved)[0]["frames"]:
             frame.pop("source", None)
         traceback = f'Traceback (most recent call last):\n  File "{named}", line 1, in <module>\nValueError\n'
-        for text in (json.dumps(saved), traceback, f"#0  0x1 in main () at {named}:1\n#1  0x2 in f () from {named}\n"):
+        for text in (
+            json.dumps(saved),
+            traceback,
+            f"#0  0x1 in main () at {named}:1\n#1  0x2 in f () from {named}\n",
+        ):
             result = unknot("bt", "--full", "-", input=text)
             assert str(named) in result.stdout and "line = 1" not in result.stdout
         assert not watch.saw_any()

@@ -48,7 +48,9 @@ def test_without_a_build_id_a_successor_gives_no_names(tmp_path):
     library = build(tmp_path, "-shared", "-fPIC", "-Wl,--build-id=none", "-Dmain=c_park")
     script = f"import ctypes; ctypes.CDLL('{library}').c_park(0, None)"
     with Program(DEBIAN.path, "-c", script) as program:
-        other = build(tmp_path, "-shared", "-fPIC", "-Wl,--build-id=none", "-Dmain=c_park", "-Dleaf=fake", name="b")
+        other = build(
+            tmp_path, "-shared", "-fPIC", "-Wl,--build-id=none", "-Dmain=c_park", "-Dleaf=fake", name="b"
+        )
         os.replace(other, library)
         _, thread = read(program.wait_until_asleep().pid, launcher=WITHOUT_MAP_FILES * (os.geteuid() == 0))
     assert "c_park" in functions(thread) and "fake" not in functions(thread)

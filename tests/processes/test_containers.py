@@ -89,7 +89,12 @@ def test_the_owners_of_native_locks(tmp_path):
         (only,) = thread_named(found, name)["wait"]["releasers"]
         return only["tid"]
 
-    for waiter in ("recursive mutex waiter", "priority mutex waiter", "stream waiter", "reader behind writer"):
+    for waiter in (
+        "recursive mutex waiter",
+        "priority mutex waiter",
+        "stream waiter",
+        "reader behind writer",
+    ):
         assert releaser(waiter) == thread_named(found, "holder")["tid"], waiter
     assert releaser("joiner") in tids
 

@@ -64,7 +64,11 @@ def test_every_kind_of_function(tmp_path, cython):
             assert shown(report(debugger, "bt", program.wait_until_asleep())) == CALLS, debugger
         pasted = debuggers()[0].run(["bt"], pid=program.pid, loaded=False).stdout
     # In a text, nothing names a generator.
-    nameless = {"Row_Table.all_rows": "Row_Table.<generator>", "batches": "<generator>", "drain": "<generator>"}
+    nameless = {
+        "Row_Table.all_rows": "Row_Table.<generator>",
+        "batches": "<generator>",
+        "drain": "<generator>",
+    }
     from_text = json.loads(unknot("bt", "--json", "-", input=pasted).stdout)
     assert shown(from_text) == [nameless.get(name, name) for name in CALLS]
 

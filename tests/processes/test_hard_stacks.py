@@ -113,7 +113,9 @@ def test_the_frames_beyond_generated_code(series, kind):
     with Program.python(interpreter(series), "processes/generated.py", kind) as program:
         _, thread = read(program.wait_until_asleep().pid)
     assert call_order(thread) == ["c_park", "inside", "outside", "c_outer", "<module>"]
-    (generated,) = [i for i, each in enumerate(thread["frames"]) if each["kind"] == "native" and not each["module"]]
+    (generated,) = [
+        i for i, each in enumerate(thread["frames"]) if each["kind"] == "native" and not each["module"]
+    ]
     assert functions(thread)[generated + 1] == "through_generated_code"
     assert (functions(thread).count("through_generated_code"), thread["end"]) == (1, "complete")
 

@@ -37,7 +37,9 @@ def stripped_host(python, folder):
     prefix, archives = python.path.parents[1], archives_of(python)
     libraries = ["-lm", *["-lexpat", "-lz"] * (python == DEBIAN)]
     source = FIXTURES / "embedded/host.c"
-    tool("gcc", "-s", "-no-pie", f"-I{python.include}", source, archives[-1], *libraries, "-o", folder / "game")
+    tool(
+        "gcc", "-s", "-no-pie", f"-I{python.include}", source, archives[-1], *libraries, "-o", folder / "game"
+    )
     assert b"Py" not in tool("nm", "-D", folder / "game")
     (folder / "script.py").write_text(SCRIPT)
     return Program(folder / "game", folder / "script.py", env={"PYTHONHOME": str(prefix)})

@@ -56,7 +56,10 @@ def test_every_kind_of_wait_has_its_whole_stack_and_nobody_is_accused(program):
 def test_through_functions_that_never_return(program):
     with Program(program, "assert") as running:
         main = threads(report(None, "bt", running, running.kernel_core(send=None)))[0]
-    assert [name for name in functions(main) if name in ("abort", "__assert_fail")] == ["abort", "__assert_fail"]
+    assert [name for name in functions(main) if name in ("abort", "__assert_fail")] == [
+        "abort",
+        "__assert_fail",
+    ]
     assert (own(main), main["end"]) == (["check_balance", "main"], "complete")
 
 

@@ -56,7 +56,8 @@ TEST_CASE("a process in a container") {
   const ScratchFolder proc;
   proc.write("70/task/70/stat", "70 (python) Z 1 0 0 0 0 0 0 0 0 0 0 0");
   proc.write("70/task/71/stat", "71 (python) R 1 0 0 0 0 0 0 0 0 0 150 50");
-  proc.write("70/task/71/status", "Name:\tpython\nNSpid:\t71\t2\nThreads:\t2\nGid:\t0\nUid:\t" + std::to_string(geteuid()));
+  proc.write("70/task/71/status",
+             "Name:\tpython\nNSpid:\t71\t2\nThreads:\t2\nGid:\t0\nUid:\t" + std::to_string(geteuid()));
   proc.write("71/root/app/train.py", "inside");
   proc.write("71/cwd/near.py", "near");
   ProcSystem system{ProcFiles(proc.path())};

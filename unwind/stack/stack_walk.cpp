@@ -110,7 +110,8 @@ WalkEnd walk_stack(FrameRegisters registers, AddressSpace& space, Memory& memory
     visit(frame, registers);
 
     if (rule != nullptr && rule->outermost) return {};
-    if (rule == nullptr && !step) return is_at_arguments(frame.sp, memory) ? WalkEnd() : no_way_on(frame, space);
+    if (rule == nullptr && !step)
+      return is_at_arguments(frame.sp, memory) ? WalkEnd() : no_way_on(frame, space);
     if (!step) return {StackEnd::broken, "a register or stack slot that leads to the caller is unknown"};
     if (!step->caller.get(registers.processor().program_counter)) {
       return {StackEnd::broken, fmt::format("the stack cannot be read near {:#x}", frame.cfa.value())};

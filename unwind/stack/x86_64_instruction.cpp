@@ -85,7 +85,8 @@ class Decoder {
   char read_opcode() {
     constexpr std::string_view prefixes = "\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3";
     uint8_t byte = take();
-    for (; prefixes.find(static_cast<char>(byte)) != std::string_view::npos || byte >> 4 == 4; byte = take()) {
+    for (; prefixes.find(static_cast<char>(byte)) != std::string_view::npos || byte >> 4 == 4;
+         byte = take()) {
       narrow_ |= byte == 0x66;
       rex_ = byte >> 4 == 4 ? byte : 0;
     }

@@ -15,7 +15,8 @@ inline constexpr int no_register = -1;
 
 struct Instruction {
   Address next;
-  uint32_t opcode = 0;  // 0x0Fxx after the escape byte, and 0xFFFF for the other maps and the vector prefixes.
+  uint32_t opcode =
+      0;  // 0x0Fxx after the escape byte, and 0xFFFF for the other maps and the vector prefixes.
   bool wide = false;
   int reg = no_register;     // From the mode byte, or from the opcode's low bits.
   int extension = 0;         // The same field, where it chooses the operation.

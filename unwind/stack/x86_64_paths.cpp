@@ -73,7 +73,8 @@ void carry_out(const Instruction& step, Path& path) {
   } else if (step.wide && code == 0x8D) {
     registers[step.reg] = address;
   } else if (step.wide && (code == 0x81 || code == 0x83) && has_register && step.extension % 5 == 0) {
-    registers[step.direct] = registers[step.direct] + (step.extension == 0 ? step.immediate : -step.immediate);
+    registers[step.direct] =
+        registers[step.direct] + (step.extension == 0 ? step.immediate : -step.immediate);
   } else if (const int changed = step.destination(); changed != no_register) {
     registers[changed] = {};
   }

@@ -58,8 +58,10 @@ Wait musl_wait(const ProcessCopy& copy, ThreadDirectory& threads, const MergedTh
   if (const auto mutex = musl::mutex_at(memory, futex)) {
     Wait wait{.kind = WaitKind::mutex, .address = mutex->address};
     if (mutex->owner == 0) {
-      if (auto holder = likely_holder(copy, *waiter.thread, mutex->address)) wait.releasers.push_back(*holder);
-    } else if ((is_in("pthread_mutex_") && !mutex->shared) || threads.with_inner_tid(mutex->owner) != nullptr) {
+      if (auto holder = likely_holder(copy, *waiter.thread, mutex->address))
+        wait.releasers.push_back(*holder);
+    } else if ((is_in("pthread_mutex_") && !mutex->shared) ||
+               threads.with_inner_tid(mutex->owner) != nullptr) {
       const std::string basis = fmt::format("the mutex records its owner, thread {}", mutex->owner);
       wait.releasers.push_back(threads.owner_by_tid(mutex->owner, *waiter.thread, basis));
     }

@@ -52,8 +52,8 @@ const CopiedThread* ThreadDirectory::with_inner_tid(ThreadId tid) {
   if (by_inner_tid_.empty()) {
     for (const CopiedThread& thread : copy_.threads) {
       // Without /proc, as in a core that was made from outside a container, only libc knows the inner id.
-      const auto other_id = thread.kernel ? thread.kernel->inner_tid
-                                          : tid_in_descriptor(*copy_.memory, descriptor_of(thread));
+      const auto other_id =
+          thread.kernel ? thread.kernel->inner_tid : tid_in_descriptor(*copy_.memory, descriptor_of(thread));
       const ThreadId inner = other_id.value_or(thread.native.tid);
       by_inner_tid_.emplace(inner, &thread);
       if (thread.native.tid == copy_.info.pid) inner_pid_ = inner;
