@@ -162,7 +162,7 @@ class Finder {
 }  // namespace
 
 Result<std::optional<Runtime>> find_runtime(Target& target, const std::optional<Layout>& custom) {
-  auto state = target.find_symbol("_PyRuntime");
+  const auto state = target.find_symbol("_PyRuntime");
   // Every version has this function. Unlike a variable, it is never copied into the executable.
   const auto function = target.find_symbol("PyEval_EvalFrameEx");
   // A program may export none of its built-in interpreter, or the functions alone. 3.6 has no such state.

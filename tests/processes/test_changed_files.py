@@ -59,7 +59,8 @@ def test_without_a_build_id_a_successor_gives_no_names(tmp_path):
 @pytest.mark.parametrize("then", ["pass", "os.close(file)"])
 def test_a_library_from_a_memfd(launcher, then):
     script = (
-        f"import ctypes, os; file = os.memfd_create('kernels'); os.write(file, open('{LIBRARY}', 'rb').read());"
+        "import ctypes, os; file = os.memfd_create('kernels');"
+        f"os.write(file, open('{LIBRARY}', 'rb').read());"
         f"library = ctypes.CDLL(f'/proc/self/fd/{{file}}'); {then}; library.allow_tracing();"
         "library.c_park(b'READY')"
     )
