@@ -2,7 +2,7 @@
 """Times the merging of simulated ranks, made from the real report of a hung PyTorch job.
 
 Usage: bench/merge.py [--ranks N...] [--forms FORM...] [--report FILE]
-The largest form takes 400 KB a rank in the temporary folder.
+The largest form takes about 200 KB a rank in the temporary folder.
 """
 
 from __future__ import annotations

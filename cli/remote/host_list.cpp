@@ -118,7 +118,7 @@ Result<Names> expand_hosts(std::string_view list) {
   while (!list.empty()) {
     const std::string_view item = take_item(list);
     if (item.empty()) continue;
-    const auto names = expand_item(item);
+    auto names = expand_item(item);
     if (!names) return names;
     for (const std::string& name : *names) {
       if (name.starts_with('-') || name.find("@-") != name.npos)
