@@ -40,8 +40,10 @@ class KnownStacks {
 
   // No array is the start of another, so only the last one that sorts before `text` can be its start.
   const Entry* at_start_of(std::string_view text) const {
-    auto entry = stacks_.upper_bound(text);
-    return entry != stacks_.begin() && text.starts_with((--entry)->first) ? &*entry : nullptr;
+    const auto after = stacks_.upper_bound(text);
+    if (after == stacks_.begin()) return nullptr;
+    const Entry& entry = *std::prev(after);
+    return text.starts_with(entry.first) ? &entry : nullptr;
   }
 
   void add(std::string_view text, const Stack& stack) {
