@@ -56,6 +56,21 @@ bool is_less_than(const std::vector<NameToken>& before, std::string_view after) 
          (last.text == ">" && (after.starts_with('(') || after.starts_with("<(")));
 }
 
+// gcc's "enable_if<(N)>(2)>", but not "f<(1)+(2)>(int)": after a right operand, the arguments go on.
+bool is_greater_than(const std::vector<NameToken>& before, std::string_view after) {
+  constexpr size_t longest_operand = 256;
+  if (before.empty() || before.back().text != ")") return false;
+  if (after.starts_with("=(") || after.starts_with(">(")) after.remove_prefix(1);
+  if (!after.starts_with('(')) return false;
+  after = after.substr(0, longest_operand);
+  size_t depth = 0;
+  for (size_t at = 0; at + 1 < after.size(); ++at) {
+    if (after[at] == '(') ++depth;
+    if (after[at] == ')' && --depth == 0) return after[at + 1] == '>' || after[at + 1] == ',';
+  }
+  return false;
+}
+
 class Brackets {
  public:
   explicit Brackets(std::vector<NameToken>& tokens) : tokens_(tokens) {}
@@ -94,7 +109,10 @@ std::vector<NameToken> tokenize_name(std::string_view name) {
     token.after_space = spaces > 0;
     token.next = index + 1;
     if (token.opens('<') && is_less_than(tokens, name)) token.kind = Kind::other;
+    const bool compares = token.text == ">" && is_greater_than(tokens, name);
+    if (compares && name.starts_with('>')) name.remove_prefix(1);  // A shift.
     tokens.push_back(token);
+    if (compares) continue;
     if (token.kind == Kind::open) {
       brackets.open(index);
     } else if (const size_t bracket = closing.find(token.text.front()); bracket != closing.npos) {

@@ -56,6 +56,10 @@ TEST_CASE("return types, arguments, parameters, tags and hidden namespaces are d
       {"TLS init function for db::cache", "TLS init function for db::cache"},
       {"db::scan(int)::Visitor::visit(db::Row&) const", "db::scan::Visitor::visit"},
       {"std::enable_if<(N)<(4), void>::type db::fill<3>(int)", "db::fill"},
+      {"std::enable_if<(3)>(2)>::type db::fill<3>(int)", "db::fill"},
+      {"std::enable_if<(N)>=(sizeof (T)), void>::type db::fill<3>(int)", "db::fill"},
+      {"db::Bits<(N)>>(2)> db::fill<3>(int)", "db::fill"},
+      {"void db::fill<(1)+(2)>(int)::Row::set(long)", "db::fill::Row::set"},
       {"std::enable_if<(sizeof(T) > 4) && N < 2, void>::type db::fill<3>(int)", "db::fill"},
   });
 }
