@@ -15,8 +15,9 @@
 #include "unwind/core_file/core_contents.h"
 
 namespace unknot::limits {
-inline constexpr size_t compression_layers = 3;  // TO-LIMITS: times that one file is compressed
-}
+inline constexpr size_t written_file_bytes = 64 * GiB;  // TO-LIMITS: a text or a saved report
+inline constexpr size_t compression_layers = 3;         // TO-LIMITS: times that one file is compressed
+}  // namespace unknot::limits
 
 namespace unknot {
 namespace {
@@ -53,7 +54,8 @@ std::string read_part(const Descriptor& file, uint64_t offset, size_t count) {
 bool names_our_format(const Descriptor& file) {
   constexpr std::string_view mark = "\"unknot/";
   constexpr size_t overlap = 64;
-  for (uint64_t offset = 0, size = file.size(); offset < size; offset += chunk_size - overlap) {
+  for (uint64_t offset = 0, size = file.size(); offset < size;
+       offset = after_hole(file, offset + chunk_size - overlap)) {
     std::string part = read_part(file, offset, chunk_size);
     if (part.find('\0') != std::string::npos) std::erase(part, '\0');  // UTF-16 and UTF-32.
     for (size_t at = part.find(mark); at != std::string::npos; at = part.find(mark, at + 1)) {
@@ -67,6 +69,11 @@ Result<Input::Kind> kind_of(const Descriptor& file, std::string_view name) {
   const std::string head = read_part(file, 0, 32);
   if (head.empty()) return fail(fmt::format("{} is empty", name));
   if (head.starts_with("\177ELF") || head.starts_with(minidump_magic)) return Input::Kind::core;
+  if (file.size() > limits::written_file_bytes) {
+    return fail(fmt::format("{} is no core, and is over the limit of {} GiB", name,
+                            limits::written_file_bytes / limits::GiB),
+                "Give only the part that has the backtraces, such as its end: tail -c 1G FILE | unknot -");
+  }
   if (head.starts_with(R"({"format": "unknot/1")")) return Input::Kind::saved_report;
   if (head.starts_with("\xcf\xfa\xed\xfe")) {
     return fail(fmt::format("{} is a macOS file", name), "Open it in lldb, with unknot's plugin.");
@@ -96,6 +103,14 @@ Result<void> make_plain(Input& input) {
 }
 
 }  // namespace
+
+uint64_t after_hole(const Descriptor& file, uint64_t offset) {
+  const off_t position = lseek(file.number(), 0, SEEK_CUR);  // Standard input shares it with our caller.
+  const off_t data = lseek(file.number(), static_cast<off_t>(offset), SEEK_DATA);
+  const bool only_hole_left = data < 0 && errno == ENXIO;
+  lseek(file.number(), position, SEEK_SET);
+  return std::max<uint64_t>(offset, only_hole_left ? file.size() : std::max<off_t>(data, 0));
+}
 
 Result<Input> open_input(const std::string& word) {
   if (const auto id = parse_number<ProcessId>(word); id && *id >= 0) {

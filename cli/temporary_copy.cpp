@@ -19,6 +19,8 @@
 
 namespace unknot::limits {
 inline constexpr size_t copied_core_bytes = 512 * GiB;  // TO-LIMITS: a core that is compressed or piped
+inline constexpr size_t piped_text_bytes =
+    4 * GiB;  // TO-LIMITS: anything else from a pipe; replaces piped_bytes
 inline constexpr size_t unpacked_text_bytes = 1 * GiB;  // TO-LIMITS: any other compressed file
 // TO-LIMITS: what may follow the end that a core's headers give
 inline constexpr size_t bytes_after_core = 16 * MiB;
@@ -117,7 +119,7 @@ class Copier {
       if (size_ >= next_look_ && !look_at_size()) return no_room();
       if (core_size_ > limits::copied_core_bytes) return too_large(limits::copied_core_bytes);
       if (core_size_ && size_ > *core_size_ + limits::bytes_after_core) break;
-      const size_t limit = codec_ != nullptr ? limits::unpacked_text_bytes : limits::piped_bytes;
+      const size_t limit = codec_ != nullptr ? limits::unpacked_text_bytes : limits::piped_text_bytes;
       if (!core_size_ && size_ > limit) return too_large(limit);
       progress.show(taken_, size_);
     }

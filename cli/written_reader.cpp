@@ -16,6 +16,7 @@ class FileBuffer final : public std::streambuf {
 
  private:
   int_type underflow() override {
+    if (chunk_.back() == '\0') offset_ = after_hole(file_, offset_);
     const size_t count = file_.read_at(offset_, std::as_writable_bytes(std::span(chunk_)));
     offset_ += count;
     setg(chunk_.data(), chunk_.data(), chunk_.data() + count);
@@ -45,7 +46,8 @@ Result<Snapshot> WrittenReader::read(const Input& input) {
   const bool is_text = input.kind == Input::Kind::text;
   auto snapshot = is_text ? read_transcript(stream) : reports_.read(stream);
   if (!snapshot) {
-    const std::string_view verdict = is_text ? " is not a core or a saved report, and" : ":";
+    const bool is_unknown = snapshot.error().cause.starts_with("no backtrace");
+    const std::string_view verdict = is_unknown ? " is not a core or a saved report, and" : ":";
     snapshot.error().cause = fmt::format("{}{} {}", input.name, verdict, snapshot.error().cause);
   } else if (is_text) {
     share_stacks(*snapshot, text_stacks_);

@@ -71,18 +71,28 @@ Thread describe_thread(const ProcessCopy& copy, const MergedThread& merged) {
   return thread;
 }
 
+// Up to every other link of a chain is an eval loop's entry, which counts but is no frame.
+bool is_too_deep(const python::PythonStack& stack) {
+  return stack.damaged && stack.frames.size() >= limits::frames_per_thread / 2;
+}
+
 void warn_of_damage(const python::Interpreters& python, std::vector<std::string>& warnings) {
   if (python.damaged) {
     warnings.emplace_back(
         "Python's list of threads is damaged or was changing, so some threads lack their Python frames. "
         "If this is a custom build, see unknot-layout --help.");
   }
-  const auto cut =
-      std::ranges::count_if(python.threads, [](const auto& state) { return state.stack.damaged; });
+  const auto cut = std::ranges::count_if(
+      python.threads, [](const auto& state) { return state.stack.damaged && !is_too_deep(state.stack); });
   if (cut > 0) {
     warnings.push_back(fmt::format(
         "the Python frames of {} thread{} are damaged or were changing, so the outer ones are missing", cut,
         cut == 1 ? "" : "s"));
+  }
+  if (std::ranges::any_of(python.threads, [](const auto& state) { return is_too_deep(state.stack); })) {
+    warnings.push_back(
+        fmt::format("a thread is past the limit of {} Python frames, so its outer ones are missing",
+                    limits::frames_per_thread));
   }
 }
 

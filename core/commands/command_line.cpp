@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <ostream>
+#include <system_error>
 
 #include "core/base/unicode.h"
 #include "core/base/version.h"
@@ -118,7 +119,14 @@ ExitStatus run_command_line(const CommandTable& table, const std::vector<std::st
     const auto status = parse_and_run(table, words, console);
     return status ? *status : report(status.error(), console);
   } catch (const std::bad_alloc&) {
-    return report({"out of memory"}, console);
+    return report({"out of memory", "Allow unknot more (see `ulimit -v`), or give it less to read at once."},
+                  console);
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::resource_unavailable_try_again)
+      return report({std::string("internal error: ") + error.what()}, console);
+    return report(
+        {"out of memory or processes: a thread cannot be started", "See `ulimit -v` and `ulimit -u`."},
+        console);
   } catch (const std::exception& error) {
     return report({std::string("internal error: ") + error.what()}, console);
   }

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/limits.h"
+#include "core/snapshot/census.h"
 #include "core/snapshot/json_slot.h"
 #include "core/snapshot/json_text.h"
 #include "core/transcript/decoded_input.h"
@@ -60,12 +61,19 @@ class KnownStacks {
 // Puts each of the parser's events straight into its place, so no document is built.
 class ReportParser final : public nlohmann::json::json_sax_t {
  public:
-  ReportParser(SavedReport& report, JsonText& text, StackBuilder& builder, KnownStacks& known)
-      : root_(json_slot(report)), text_(text), start_(text.offset()), builder_(builder), known_(known) {}
+  ReportParser(SavedReport& report, JsonText& text, StackBuilder& builder, KnownStacks& known, Census& census)
+      : root_(json_slot(report)),
+        text_(text),
+        start_(text.offset()),
+        builder_(builder),
+        known_(known),
+        census_(census) {}
 
   const std::string& problem() const { return problem_; }
+  bool is_past_limit() const { return past_limit_; }
 
   bool null() override {
+    if (!admit_value()) return false;
     if (open_.back().is_array) return refuse_value(next_slot());
     return true;
   }
@@ -87,6 +95,8 @@ class ReportParser final : public nlohmann::json::json_sax_t {
   }
   bool parse_error(size_t /*position*/, const std::string& /*token*/,
                    const nlohmann::json::exception& /*error*/) override {
+    if (text_.value_is_too_long())
+      return exceed(fmt::format("{} is over {} MiB long", path(), limits::text_line_bytes / limits::MiB));
     problem_ =
         fmt::format("its JSON is cut off or invalid at byte {}, in {}", text_.offset() - start_, path());
     return false;
@@ -122,20 +132,42 @@ class ReportParser final : public nlohmann::json::json_sax_t {
     return true;
   }
 
+  bool exceed(std::string problem) {
+    problem_ = std::move(problem);
+    past_limit_ = true;
+    return false;
+  }
+
+  size_t& tally_of(const Container& list) {
+    constexpr size_t depth_of_processes = 2;
+    constexpr size_t depth_of_threads = 4;
+    if (list.slot.stack != nullptr) return census_.frames;
+    if (open_.size() == depth_of_processes && open_[0].key == "processes") return census_.processes;
+    return open_.size() == depth_of_threads && open_[2].key == "threads" ? census_.threads : census_.records;
+  }
+
+  bool admit_value() {
+    text_.begin_value();
+    if (open_.empty()) return true;
+    const Container& parent = open_.back();
+    if (parent.count >= limits::json_list_items)
+      return exceed(
+          fmt::format("{} is past the limit of {} items in a list", path(), limits::json_list_items));
+    if (!parent.is_array || parent.slot.value == nullptr) return true;
+    ++tally_of(parent);
+    return census_.within_limits();
+  }
+
   bool put(const JsonEvent& event) {
+    if (!admit_value()) return false;
     const JsonSlot slot = next_slot();
     return slot.accept(slot.value, event) || refuse_value(slot);
   }
 
   bool open(const JsonEvent& event) {
-    if (open_.size() >= limits::json_nesting) {
-      problem_ = fmt::format("it is nested more than {} levels deep", limits::json_nesting);
-      return false;
-    }
-    if (!open_.empty() && open_.back().count >= limits::json_list_items) {
-      problem_ = fmt::format("{} is past the limit of {} items in a list", path(), limits::json_list_items);
-      return false;
-    }
+    if (open_.size() >= limits::json_nesting)
+      return exceed(fmt::format("it is nested more than {} levels deep", limits::json_nesting));
+    if (!admit_value()) return false;
     const JsonSlot slot = next_slot();
     const bool suits = slot.accept(slot.value, event);
     if (!suits) refuse_value(slot);
@@ -170,16 +202,21 @@ class ReportParser final : public nlohmann::json::json_sax_t {
   uint64_t stack_start_ = 0;
   StackBuilder& builder_;
   KnownStacks& known_;
+  Census& census_;
   std::vector<Container> open_;
   std::string problem_;
+  bool past_limit_ = false;
 };
 
-Result<void> add_report(Snapshot& snapshot, SavedReport report, const std::string& problem) {
+Result<void> add_report(Snapshot& snapshot, SavedReport report, const ReportParser& parser) {
+  const std::string& problem = parser.problem();
   if (report.format != json_format) {
     return fail(fmt::format("the saved report has format \"{}\", and this unknot reads \"{}\"",
                             report.format.substr(0, 40), json_format),
                 "Read it with the unknot that wrote it.");
   }
+  if (parser.is_past_limit())
+    return fail("the saved report is past a limit: " + problem, "Save it again with --json, or save less.");
   if (!problem.empty() || !report.processes) {
     return fail("the saved report is damaged: " + (problem.empty() ? "it has no \"processes\"" : problem),
                 "Save it again with --json.");
@@ -205,22 +242,24 @@ Result<Snapshot> read_snapshot_json(std::istream& in) { return SnapshotReader().
 Result<Snapshot> SnapshotReader::read(std::istream& in) {
   auto& [text, builder, known] = *state_;
   Snapshot snapshot;
+  Census census;
   bool found = false;
   std::string first_problem;
   DecodedInput decoded(in);
   text.start(*decoded.rdbuf());
   while (text.skip_to_object()) {
     SavedReport report;
-    ReportParser parser(report, text, builder, known);
+    ReportParser parser(report, text, builder, known, census);
     nlohmann::json::sax_parse(JsonText::Iterator{&text}, JsonText::Iterator{}, &parser,
                               nlohmann::json::input_format_t::json, /*strict=*/false);
     builder.frames.clear();
+    if (!census.within_limits()) return fail("it has " + census.excess().cause, census.excess().remedy);
     // Other programs log JSON too.
     if (!report.format.starts_with("unknot") && (report.format.empty() || !report.processes)) {
       if (first_problem.empty()) first_problem = parser.problem();
       continue;
     }
-    if (auto appended = add_report(snapshot, std::move(report), parser.problem()); !appended) {
+    if (auto appended = add_report(snapshot, std::move(report), parser); !appended) {
       return tl::unexpected(appended.error());
     }
     found = true;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <string>
 #include <utility>
 #include <variant>
@@ -72,6 +73,14 @@ bool parse(std::string_view text, T& value) {
   }
 }
 
+// A tool that holds every number as a double may write 4242 as 4242.0.
+inline std::optional<int64_t> whole_number(const JsonEvent& event) {
+  if (const auto* number = std::get_if<int64_t>(&event)) return *number;
+  const auto* real = std::get_if<double>(&event);
+  if (real == nullptr || std::abs(*real) > 0x1p53 || *real != std::trunc(*real)) return std::nullopt;
+  return static_cast<int64_t>(*real);
+}
+
 template <class T>
 bool accept(T& value, const JsonEvent& event) {
   if constexpr (HasFields<T> || std::same_as<T, std::vector<Variable>>) {
@@ -86,8 +95,8 @@ bool accept(T& value, const JsonEvent& event) {
     if (std::holds_alternative<T>(event)) value = std::get<T>(event);
     return std::holds_alternative<T>(event);
   } else if constexpr (std::same_as<T, int> || std::same_as<T, int64_t>) {
-    const auto* number = std::get_if<int64_t>(&event);
-    if (number == nullptr || !std::in_range<T>(*number)) return false;
+    const auto number = whole_number(event);
+    if (!number || !std::in_range<T>(*number)) return false;
     value = static_cast<T>(*number);
     return true;
   } else {

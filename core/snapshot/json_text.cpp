@@ -17,6 +17,8 @@ void JsonText::start(std::streambuf& source) {
   dropped_ = 0;
 }
 
+bool JsonText::value_is_too_long() const { return offset() - value_start_ > limits::text_line_bytes; }
+
 bool JsonText::refill() {
   if (source_ == nullptr) return false;
   const auto kept = static_cast<size_t>(end_ - next_);
@@ -33,7 +35,10 @@ bool JsonText::refill() {
 bool JsonText::skip_to_object() {
   for (bool line_is_blank = true; !at_end(); ++next_) {
     const char c = *next_;
-    if (c == '{' && line_is_blank) return true;
+    if (c == '{' && line_is_blank) {
+      begin_value();
+      return true;
+    }
     line_is_blank = c == '\n' || c == '\r' || (line_is_blank && (c == ' ' || c == '\t'));
   }
   return false;

@@ -25,7 +25,7 @@ class JsonText {
       if (*text->next_++ == '\n') text->skip_indentation();
       return *this;
     }
-    bool operator==(const Iterator& /*end*/) const { return text->at_end(); }
+    bool operator==(const Iterator& /*end*/) const { return text->ends_for_parser(); }
 
     JsonText* text = nullptr;
   };
@@ -43,9 +43,13 @@ class JsonText {
   uint64_t offset() const { return dropped_ + static_cast<uint64_t>(next_ - buffer_.data()); }
   // The bytes from an earlier offset to here, if they are no more than ahead() promised there.
   std::optional<std::string_view> since(uint64_t start) const;
+  // The parser keeps a whole value in memory, so for it the text ends within one that is past the limit.
+  void begin_value() { value_start_ = offset(); }
+  bool value_is_too_long() const;
 
  private:
   bool at_end() { return next_ == end_ && !refill(); }
+  bool ends_for_parser() { return next_ == end_ && (value_is_too_long() || !refill()); }
   bool refill();
   // Half of a pretty-printed report is this, and the parser is slow at it.
   void skip_indentation() {
@@ -56,6 +60,7 @@ class JsonText {
   std::vector<char> buffer_;
   const char* next_ = nullptr;
   const char* end_ = nullptr;
+  uint64_t value_start_ = 0;
   uint64_t dropped_ = 0;  // Bytes before the buffer.
 };
 

@@ -119,6 +119,7 @@ class Decoder : public std::streambuf {
 DecodedInput::DecodedInput(std::istream& source)
     : std::istream(nullptr), decoder_(std::make_unique<Decoder>(source)) {
   rdbuf(decoder_.get());
+  exceptions(badbit);  // Or running out of memory would pass for the end of the text.
 }
 
 void append_repaired(std::string& out, std::string_view bytes) {

@@ -75,6 +75,13 @@ void ThreadLabel::fill_from(const ThreadLabel& other) {
   fill(signalled, other.signalled);
 }
 
+Stack Harvest::keep(std::vector<Frame> frames) {
+  const Frame* own = frames.data();
+  Stack stack = stacks_.intern(std::move(frames));
+  if (stack.frames().data() == own) census.frames += stack.frames().size();
+  return stack;
+}
+
 std::vector<Process> Harvest::take_processes() {
   std::vector<Process> ordered;
   for (auto& [line, process] : processes) ordered.push_back(std::move(process));
@@ -212,11 +219,13 @@ void Dump::finish(Harvest& harvest) {
   }
   place_signal();
   const bool gil_is_held = any_thread([](const Thread& thread) { return thread.holds_gil == true; });
+  process.threads.reserve(threads_.size());
   for (const DumpThread& draft : threads_) {
     Thread& thread = process.threads.emplace_back(finished(draft, harvest));
     if (gil_is_held) fill(thread.holds_gil, std::optional(false));
   }
   harvest.processes.emplace(first_line, std::move(process));
+  harvest.census.processes = std::max(harvest.census.processes, harvest.processes.size());
 }
 
 }  // namespace unknot::transcript

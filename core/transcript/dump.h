@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/names/native_name.h"
+#include "core/snapshot/census.h"
 #include "core/snapshot/snapshot.h"
 
 namespace unknot::transcript {
@@ -35,7 +36,7 @@ struct DumpThread {
 // What all dumps share, and what comes of them.
 struct Harvest {
   NativeNames names;
-  StackPool stacks;
+  Census census;
   std::multimap<size_t, Process> processes;  // By the line on which each starts.
   size_t unreadable_lines = 0;
   size_t first_unreadable = 0;
@@ -43,7 +44,11 @@ struct Harvest {
   bool repeats_left_out = false;
   bool python_placed_roughly = false;
 
+  Stack keep(std::vector<Frame> frames);
   std::vector<Process> take_processes();
+
+ private:
+  StackPool stacks_;
 };
 
 class Dump {

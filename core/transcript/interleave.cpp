@@ -22,7 +22,7 @@ Stack interleave(const Stack& native, const Stack& python, Harvest& harvest) {
       if (frame.eval_loop) merged.push_back(*next++);
       merged.push_back(std::move(frame));
     }
-    return harvest.stacks.intern(std::move(merged));
+    return harvest.keep(std::move(merged));
   }
   auto place = std::ranges::find_if(frames, runs_python);
   if (place != frames.end()) {
@@ -33,7 +33,7 @@ Stack interleave(const Stack& native, const Stack& python, Harvest& harvest) {
   }
   frames.insert(place, python.frames().begin(), python.frames().end());
   harvest.python_placed_roughly |= loops > 1;
-  return harvest.stacks.intern(std::move(frames));
+  return harvest.keep(std::move(frames));
 }
 
 }  // namespace unknot::transcript

@@ -81,14 +81,20 @@ void LineRouter::add_line(std::string_view line, bool may_unescape) {
   if (may_unescape && holds_escaped_trace(text))
     return for_each_line(unescaped(line), [&](std::string_view part) { add_line(part, false); });
   const LineRule* rule = rule_at_start(text);
-  if (rule != nullptr && rule->place == Place::unless_wrapped && may_be_wrapped_ && !body.starts_with("  "))
+  // The rest of a wrapped C++ name may start with "> >", as a quotation does.
+  const bool closes_name = prefix.marks > known_prefix_.marks && !block_.empty() &&
+                           block_.back().rule == nullptr && contains_any(block_.back().text, {"<", "::"});
+  if (rule != nullptr && rule->place == Place::unless_wrapped && (may_be_wrapped_ || closes_name) &&
+      !body.starts_with("  ")) {
     rule = nullptr;
+  }
   const RuleMatch next = next_rule_within(text, rule);
   if (rule == nullptr && next.rule == nullptr) return add_other(line, body, prefix);
 
   if (block_.size() > block_lines || block_bytes_ > block_bytes) read_block();
   if (known_reading_ == nullptr || prefix.writer != known_prefix_.writer) {
     known_reading_ = &readings_.try_emplace(prefix.writer, harvest_, prefix.writer).first->second;
+    harvest_.census.processes = std::max(harvest_.census.processes, readings_.size());
   }
   if (!line_before_block_.empty()) {
     known_reading_->follower = nullptr;

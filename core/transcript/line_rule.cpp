@@ -4,6 +4,7 @@
 #include <bitset>
 #include <vector>
 
+#include "core/base/limits.h"
 #include "core/transcript/formats/native_parts.h"
 #include "core/transcript/formats/numbered_frame.h"
 #include "core/transcript/scan.h"
@@ -93,7 +94,8 @@ RuleMatch next_rule_within(std::string_view text, const LineRule* rule) {
     } else if (index.may_start_within(text[at], text[at + 1]) &&
                (!is_name_char(text[at - 1]) || has_shape(text.substr(at), "#9 0x"))) {
       const std::string_view rest = text.substr(at);
-      const LineRule* found = index.find(rest, Place::anywhere);
+      // Looking to the end from each place in a long line would take quadratic time.
+      const LineRule* found = index.find(rest.substr(0, limits::name_length), Place::anywhere);
       if (found == nullptr && is_next_numbered_frame(text, rest)) found = rule_at_start(rest);
       if (found != nullptr) return {found, at};
     }

@@ -1,5 +1,7 @@
 #include "core/transcript/reading.h"
 
+#include <fmt/core.h>
+
 #include <utility>
 
 #include "core/base/file.h"
@@ -90,6 +92,8 @@ Trace& Reading::trace_for(Format format, int number) {
 void Reading::add_frame(Frame frame) {
   if (trace->frames.size() >= limits::frames_per_thread) {
     trace->label.thread.end = StackEnd::truncated;
+    static const Text reason(fmt::format("over {} frames", limits::frames_per_thread));
+    trace->label.thread.end_reason = reason;
     return;
   }
   frame.after_gap = std::exchange(trace->gap, false);
@@ -135,7 +139,7 @@ void Reading::end_trace() {
   const bool echo = ended.may_be_echo && ended.frames.size() == 1;
   const bool all_python = std::ranges::count(ended.frames, FrameKind::native, &Frame::kind) == 0;
   DumpThread thread{ended.label};
-  (all_python ? thread.python : thread.native) = harvest.stacks.intern(std::move(ended.frames));
+  (all_python ? thread.python : thread.native) = harvest.keep(std::move(ended.frames));
   if (!echo) {
     add_thread(ended, std::move(thread));
     hand_over_last_words();
@@ -167,6 +171,7 @@ void Reading::add_thread(const Trace& ended, DumpThread thread) {
       return combine(*last, thread);
   }
   dump_->add(thread);
+  ++harvest.census.threads;
 }
 
 void Reading::hand_over_last_words() {

@@ -43,8 +43,13 @@ Result<Snapshot> read_transcript(std::istream& input) {
   }
   transcript::Harvest harvest;
   transcript::LineRouter router(harvest);
-  while (const auto line = lines.next()) router.add(*line);
-  router.finish();
+  for (auto line = lines.next(); line && harvest.census.within_limits(); line = lines.next())
+    router.add(*line);
+  if (harvest.census.within_limits()) router.finish();
+  if (!harvest.census.within_limits()) {
+    const Error excess = harvest.census.excess();
+    return fail("the text has " + excess.cause, excess.remedy);
+  }
 
   Snapshot snapshot{harvest.take_processes(), losses(harvest, lines.overlong_lines())};
   if (input.bad()) snapshot.warnings.emplace_back("reading failed before the end of the text");

@@ -36,6 +36,7 @@ std::optional<SourcePlace> source_at_start(std::string_view text) {
 }
 
 std::string_view module_at_start(std::string_view text) {
+  text = text.substr(0, limits::name_length);
   const std::string_view word = first_word(text);
   if (contains(word, ".so")) return word;
   for (const std::string_view extension : {".so", ".dylib", ".dll"}) {

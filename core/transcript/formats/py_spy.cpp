@@ -9,6 +9,8 @@
 namespace unknot::transcript {
 namespace {
 
+constexpr size_t frame_indent = 4;
+
 struct Parts {
   std::string_view function;
   SourcePlace place;
@@ -65,31 +67,65 @@ bool add_frames(std::string_view text, Reading& reading) {
   return added;
 }
 
+// Whether a frame had a space where it was wrapped. py-spy prints no return types, so its names have few.
+bool breaks_at_space(std::string_view start, std::string_view rest) {
+  if (start.ends_with(',') || (start.ends_with('>') && rest.starts_with('>'))) return true;
+  if (rest.starts_with('('))
+    return !ends_with_any(start, {"operator", "lambda", "::", "<", ")"}) || rest.ends_with(')');
+  const auto word_start = std::find_if_not(start.rbegin(), start.rend(), is_name_char).base();
+  const std::string_view last(word_start, start.end());
+  const std::string_view next = take_while(rest, is_name_char);
+  return is_any(next, {"const", "volatile", "as"}) ||
+         (!next.empty() &&
+          is_any(last, {"unsigned", "signed", "long", "anonymous", "operator", "as", "dyn"}));
+}
+
+void hold_unfinished(std::string_view text, Reading& reading) {
+  std::string& held = reading.trace->unfinished;
+  if (!held.empty() && !held.ends_with(' ') && (reading.line->indent > 0 || breaks_at_space(held, text)))
+    held += ' ';
+  held.append(text).append(reading.line->ends_in_space ? " " : "");
+}
+
+// The end of a wrapped name can look like a whole frame, but has left the indentation behind.
+bool continues_name(const Reading& reading) {
+  const Trace& trace = *reading.trace;
+  return !trace.unfinished.empty() && reading.line->indent < trace.frame_indent &&
+         (contains_any(trace.unfinished, {"::", "<"}) || !contains(trace.unfinished, " "));
+}
+
 // Nothing marks the start of a frame, so a wrapped one is known only by its end.
 void read_under_frame(std::string_view text, Reading& reading) {
   Trace& trace = *reading.trace;
   if (is_any(text, {"Arguments:", "Locals:"})) return read_python_details(text, reading);
   const bool starts_frame = trace.frames.empty() || reading.line->indent == trace.frame_indent;
-  if (starts_frame && text.ends_with(')') && split(text)) {
+  if (starts_frame && !continues_name(reading) && text.ends_with(')') && split(text)) {
     if (!trace.frames.empty() && contains(trace.unfinished, "::")) reading.count_unreadable();
     add_frames(text, reading);
     return trace.unfinished.clear();
   }
   if (trace.unfinished.empty()) {
     if (starts_frame && reading.line->indent > 0) {
-      trace.unfinished = text;
+      hold_unfinished(text, reading);
       trace.frame_indent = reading.line->indent;
     } else if (contains(first_word(text), "::")) {
-      trace.unfinished = text;  // A name that is too long for the line has left its indentation behind.
+      hold_unfinished(text,
+                      reading);  // A name that is too long for the line has left its indentation behind.
+      if (trace.frames.empty()) trace.frame_indent = frame_indent;
     } else {
       reading.follower = nullptr;
     }
     return;
   }
-  if (!trace.unfinished.ends_with('-') && !contains(trace.unfinished, " (")) trace.unfinished += ' ';
-  trace.unfinished += text;
+  if (trace.unfinished.size() > limits::text_frame_bytes) {
+    reading.count_unreadable();
+    reading.follower = nullptr;
+    return trace.unfinished.clear();
+  }
+  hold_unfinished(text, reading);
   const size_t indent = trace.frame_indent;
-  if (add_frames(trace.unfinished, reading)) trace.unfinished.clear();
+  if (contains(text, ")") && add_frames(trace.unfinished, reading)) trace.unfinished.clear();
+  reading.follower = read_under_frame;
   trace.frame_indent = indent;
 }
 
@@ -106,10 +142,7 @@ void read_frame(std::string_view text, Reading& reading) {
     if (!contains(text, ".py:")) return;
     reading.begin_trace(Format::py_spy).may_be_echo = true;
   }
-  // The end of a wrapped name can look like a whole frame.
-  if (contains(reading.trace->unfinished, "::") && reading.line->indent < reading.trace->frame_indent) {
-    return read_under_frame(text, reading);
-  }
+  if (continues_name(reading)) return read_under_frame(text, reading);
   if (!std::exchange(reading.trace->unfinished, {}).empty()) reading.count_unreadable();
   add_frames(text, reading);
 }

@@ -197,6 +197,11 @@ TEST_CASE("a report is read as people really save it") {
   CHECK(shown(read(text).value()) == shown(read(minimal).value()));
 }
 
+TEST_CASE("a whole number may have a point") {
+  CHECK(read(R"({"format": "unknot/1", "processes": [{"pid": 4242.0}]})").value().processes.at(0).pid ==
+        4242);
+}
+
 TEST_CASE("what is no valid report is refused with its cause") {
   const auto [text, cause] = GENERATE(table<std::string, std::string>({
       {"", "not a saved report"},
@@ -206,6 +211,7 @@ TEST_CASE("what is no valid report is refused with its cause") {
       {R"({"format": "unknot/1", "processes": [{}, {"pid": "7"}]})",
        "processes[1].pid has a value of the wrong type"},
       {R"({"format": "unknot/1", "processes": [{"rank": 99999999999}]})", "processes[0].rank"},
+      {R"({"format": "unknot/1", "processes": [{"pid": 7.5}]})", "processes[0].pid has"},
       {R"({"format": "unknot/1", "processes": [null]})", "processes[0] has"},
       {R"({"format": "unknot/1", "processes": [{"threads": {}}]})", "processes[0].threads has"},
       {R"({"format": "unknot/1", "processes": [{"threads": [{"end": "soon"}]}]})", "threads[0].end"},

@@ -1,0 +1,32 @@
+#include "core/snapshot/census.h"
+
+#include <fmt/core.h>
+
+#include "core/base/limits.h"
+
+namespace unknot::limits {
+inline constexpr size_t written_processes = 250'000;   // TO-LIMITS: in one text or saved report
+inline constexpr size_t written_threads = 2'000'000;   // TO-LIMITS: likewise
+inline constexpr size_t written_frames = 10'000'000;   // TO-LIMITS: likewise; equal stacks count once
+inline constexpr size_t written_records = 20'000'000;  // TO-LIMITS: likewise, the items of all other lists
+}  // namespace unknot::limits
+
+namespace unknot {
+
+bool Census::within_limits() const {
+  return processes <= limits::written_processes && threads <= limits::written_threads &&
+         frames <= limits::written_frames && records <= limits::written_records;
+}
+
+Error Census::excess() const {
+  const auto more_than = [](size_t limit, std::string_view things) {
+    return Error{fmt::format("more than {} {}, which is the limit for one file", limit, things),
+                 "Give only a part of it, such as the last dump or some of the ranks."};
+  };
+  if (processes > limits::written_processes) return more_than(limits::written_processes, "processes");
+  if (threads > limits::written_threads) return more_than(limits::written_threads, "threads");
+  if (frames > limits::written_frames) return more_than(limits::written_frames, "frames");
+  return more_than(limits::written_records, "list items");
+}
+
+}  // namespace unknot
