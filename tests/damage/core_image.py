@@ -48,7 +48,9 @@ class CoreImage:
         return [note.content + FIRST_REGISTER for note in self.notes if note.type == NT_PRSTATUS]
 
     def tids(self):
-        return [struct.unpack_from("<i", self.bytes, at - FIRST_REGISTER + TID)[0] for at in self.register_sets()]
+        return [
+            struct.unpack_from("<i", self.bytes, at - FIRST_REGISTER + TID)[0] for at in self.register_sets()
+        ]
 
     def register_of_each_thread(self, index):
         return [struct.unpack_from("<Q", self.bytes, at + 8 * index)[0] for at in self.register_sets()]
@@ -70,7 +72,9 @@ class CoreImage:
         """`value` is cut to `size` bytes."""
         old = self.bytes[offset : offset + size]
         self._originals.append((offset, old))
-        self.bytes[offset : offset + len(old)] = (value % (1 << 8 * size)).to_bytes(size, "little")[: len(old)]
+        self.bytes[offset : offset + len(old)] = (value % (1 << 8 * size)).to_bytes(size, "little")[
+            : len(old)
+        ]
 
     def put(self, address, value, size=8):
         if offset := self.offset_of(address):

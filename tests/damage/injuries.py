@@ -3,6 +3,7 @@
 import json
 
 from damage.core_image import RDI, REGISTER_COUNT, RSP, SEGMENT
+
 from harness.settings import ROOT
 
 HUGE = [2**63 - 1, -1, 2**62, 2**40, 2**32, 2**31 - 1, 2**24 - 1, 10**6]
@@ -76,7 +77,8 @@ class Injuries:
 
     def wild_frames(self):
         fields = """frame_previous frame_code frame_globals frame_locals frame_instruction frame_owner
-            frame_instruction_index frame_bytecode_copy frame_block_count frame_stack_end frame_slots_in_use"""
+            frame_instruction_index frame_bytecode_copy frame_block_count frame_stack_end
+            frame_slots_in_use"""
         for frame in self._chance.sample(self._frames, 6):
             self._set(frame, fields, self._odd())
 
@@ -144,7 +146,9 @@ class Injuries:
         for futex in self._core.register_of_each_thread(RDI):
             for index in self._chance.sample(range(-2, 6), 4):
                 self._core.put(futex + 4 * index, self._chance.choice(values), 4)
-        self._core.put(self._any("lock") + self._fields["object_size"][0] + self._chance.choice([0, 8]), self._odd())
+        self._core.put(
+            self._any("lock") + self._fields["object_size"][0] + self._chance.choice([0, 8]), self._odd()
+        )
 
     def huge_notes(self):
         note = self._chance.choice(self._core.notes)
@@ -164,10 +168,16 @@ class Injuries:
 
     def elf_headers(self):
         """The core's own, or those of the libraries in it."""
-        starts = [load.offset for load in self._core.loads if self._core.bytes[load.offset : load.offset + 4] == b"\x7fELF"]
+        starts = [
+            load.offset
+            for load in self._core.loads
+            if self._core.bytes[load.offset : load.offset + 4] == b"\x7fELF"
+        ]
         for start in self._chance.choice([[0], starts, starts]):
             for _ in range(1 if start == 0 else 8):
-                self._core.patch(start + self._chance.choice([32, 56, 8 * self._chance.randrange(2, 100)]), self._huge())
+                self._core.patch(
+                    start + self._chance.choice([32, 56, 8 * self._chance.randrange(2, 100)]), self._huge()
+                )
 
 
 KINDS = [name for name in vars(Injuries) if not name.startswith("_")]

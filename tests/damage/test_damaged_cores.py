@@ -5,15 +5,15 @@ import json
 import random
 
 import pytest
-
 from damage.core_image import CoreImage, start_scene
 from damage.injuries import KINDS, Injuries
+
 from harness import matrix
 from harness.confined import confined
 from harness.reports import python_frames, threads
 from harness.settings import SOAK
 
-# One for each frame model. In the soak, every series: 11 x 17 x 6 = 1,122 damaged cores.
+# One for each frame model. In the soak, every series: 11 x 18 x 6 = 1,188 damaged cores.
 SERIES = matrix.REQUIRED_VERSIONS if SOAK else ["3.8", "3.11", "3.12", "3.14"]
 ROUNDS = 6 if SOAK else 1
 

@@ -23,9 +23,10 @@ void read_core(std::string_view bytes) {
   Descriptor file(memfd_create("core", MFD_CLOEXEC));
   require(write(file.number(), bytes.data(), bytes.size()) == std::ssize(bytes), "the input can be stored");
   System unknown;
-  const auto snapshot = open_core(std::move(file), "core", recent_modules()).and_then([&](const auto& target) {
-    return capture(*target, unknown, {.locals = true, .tasks = true});
-  });
+  const auto snapshot =
+      open_core(std::move(file), "core", recent_modules()).and_then([&](const auto& target) {
+        return capture(*target, unknown, {.locals = true, .tasks = true});
+      });
   if (snapshot) show_every_page(*snapshot, std::hash<std::string_view>()(bytes));
 }
 

@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "core/report/html/html_page.h"
 #include "core/report/render.h"
 #include "core/snapshot/json.h"
 #include "tests/fuzz/fuzzer.h"
@@ -43,8 +44,13 @@ void show_every_page(const Snapshot& snapshot, size_t variety) {
     view.page = page;
     require_harmless(rendered(report, view));
   }
-  // It takes as long as all the rest.
+  // Each of these takes as long as all the rest.
   if (variety % 7 < 2) require_reading_back(report);
+  if (variety % 7 > 4) {
+    std::ostringstream html;
+    write_html(report, select_threads(report, view).value(), view, html);
+    require_harmless(html.view());
+  }
 }
 
 }  // namespace unknot::fuzz

@@ -10,11 +10,13 @@
 
 namespace {
 
-constexpr std::array<std::string_view, 14> odd_values{
-    "null", "0",          "-1",          "1",
-    "[]",   "2147483647", "-2147483648", "9223372036854775807",
-    "{}",   "1e308",      "-1e308",      "-9223372036854775808",
-    "\"\"", R"("\u001b[2J\r\n")"};
+constexpr std::array<std::string_view, 14> odd_values{"null",        "0",
+                                                      "-1",          "1",
+                                                      "[]",          "2147483647",
+                                                      "-2147483648", "9223372036854775807",
+                                                      "{}",          "1e308",
+                                                      "-1e308",      "-9223372036854775808",
+                                                      "\"\"",        R"("\u001b[2J\r\n")"};
 
 // The first scalar after `from` that is a member's value; empty if there is none.
 std::string_view value_after(std::string_view json, size_t from) {
@@ -42,8 +44,9 @@ size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max_size, unsi
   // The same member of another object has a value of the right type.
   const size_t key = json.rfind('"', json.rfind("\":", at) - 1);
   const size_t namesake = key < at ? json.find(json.substr(key, at - key), random() % size) : at;
-  const std::string_view value = random() % 2 == 0 ? odd_values.at(random() % odd_values.size())
-                                                   : value_after(json, std::min(namesake, random() % 4 == 0 ? random() % size : size));
+  const std::string_view value =
+      random() % 2 == 0 ? odd_values.at(random() % odd_values.size())
+                        : value_after(json, std::min(namesake, random() % 4 == 0 ? random() % size : size));
   const std::string changed = std::string(json).replace(at, old.size(), value).substr(0, max_size);
   std::ranges::copy(changed, data);
   return changed.size();

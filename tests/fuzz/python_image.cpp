@@ -20,8 +20,8 @@ namespace {
 using namespace python;
 
 // The names are those of fixtures/damage/scene.py.
-constexpr std::array expressions{"table['deep'][0].x", "table[7]", "numbers[-1]", "queue[70]", "text[2]",
-                                 "point.__dict__",     "pair.left", "raw[1]",     "slotted.first", "len"};
+constexpr std::array expressions{"table['deep'][0].x", "table[7]",  "numbers[-1]", "queue[70]",     "text[2]",
+                                 "point.__dict__",     "pair.left", "raw[1]",      "slotted.first", "len"};
 
 class ObjectReader {
  public:

@@ -36,7 +36,8 @@ class Recorder : public Memory {
 // A core that is thinned to these cells must still tell its version.
 void touch_version(Memory& memory, python::Runtime runtime) {
   const python::Objects objects(memory, runtime.layout);
-  const Address sys = objects.pointer(memory.follow(runtime.first_interpreter), runtime.layout.interpreter_sys);
+  const Address sys =
+      objects.pointer(memory.follow(runtime.first_interpreter), runtime.layout.interpreter_sys);
   if (runtime.layout.minor <= 10) objects.unsigned_int(python::dict_item(objects, sys, "hexversion"));
   memory.read_bytes(runtime.state, Cell::size);
   python::adopt_published_offsets(runtime.layout, memory, runtime.state);

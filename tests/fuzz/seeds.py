@@ -13,6 +13,7 @@ from pathlib import Path
 
 from damage.core_image import CoreImage, start_scene
 from fuzz.thin_core import thinned
+
 from harness import matrix
 from harness.native import build
 from harness.program import Program
