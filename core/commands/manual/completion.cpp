@@ -139,7 +139,7 @@ std::string zsh_specification(const Option& option) {
                                  : std::string(completer_for(kind).zsh);
   const std::string_view many = repeats(option) ? "*" : "";
   if (is_positional(option)) {
-    if (kind == ArgumentKind::command) return fmt::format("*::{}:_unknot_command", option.name);
+    if (kind == ArgumentKind::command) return fmt::format("*:{}:_unknot_command", option.name);
     return fmt::format("{}:{}:{}", many, option.name, action);
   }
   if (option.value.empty()) return fmt::format("{}[{}]", option.name, zsh_escaped(option.help));
@@ -173,13 +173,16 @@ _unknot_targets() {{
 }}
 
 _unknot_command() {{
-  [[ $words[1] == -- ]] && shift words && ((CURRENT--))
+  local start=${{words[(i)--]}}
+  ((start < CURRENT)) || {{ _command_names -e; return }}
+  shift $start words
+  ((CURRENT -= start))
   _normal
 }}
 
 _unknot() {{
   local command='' i first=1 result=1
-  local -a commands=({described}
+  local -a described=({described}
   )
   for ((i = 2; first && i < CURRENT; i++)); do
     case $words[i] in
@@ -190,7 +193,7 @@ _unknot() {{
       *) first=0 ;;
     esac
   done
-  ((first)) && [[ $PREFIX != -* ]] && _describe -t commands command commands && result=0
+  ((first)) && [[ $PREFIX != -* ]] && _describe -t commands command described && result=0
   case $command in
 {cases}  esac
   return result
