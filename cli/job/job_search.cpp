@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "system/socket_table.h"
@@ -73,6 +74,14 @@ std::vector<ProcessId> tasks_of_srun(const ProcessTable& table, ProcessId srun) 
   return tasks;
 }
 
+// Any other parent is part of the machine: a shell, sshd, Slurm's daemon.
+bool may_launch(const ProcessTable& table, ProcessId process) {
+  constexpr std::array mpi_launchers{"mpirun", "mpiexec", "orte", "prte", "hydra_"};
+  const auto is_named = [&](std::string_view start) { return table.name(process).starts_with(start); };
+  return !table.is_our_ancestor(process) &&
+         (table.is_python(process) || std::ranges::any_of(mpi_launchers, is_named));
+}
+
 class JobBuilder {
  public:
   explicit JobBuilder(const ProcessTable& table) : table_(table) {}
@@ -105,12 +114,10 @@ class JobBuilder {
   }
 
  private:
-  // A parent with other children may be anything: a shell, a test runner, init.
+  // A parent with other children has more to do than to run this job.
   void add_launcher_of(ProcessId origin) {
     const auto launcher = table_.parent(origin);
-    if (!launcher || members_.contains(*launcher) || table_.is_our_ancestor(*launcher) ||
-        user_of(table_, *launcher) != user_of(table_, origin) || table_.name(*launcher) == "unknot")
-      return;
+    if (!launcher || members_.contains(*launcher) || !may_launch(table_, *launcher)) return;
     const bool has_others = std::ranges::any_of(table_.children(*launcher), [&](ProcessId child) {
       return !members_.contains(child) && !table_.is_offshoot(child);
     });

@@ -49,10 +49,15 @@ bool searched_everywhere(const Snapshot& snapshot, const JobReading& job,
   for (const Host& host : snapshot.hosts) asked.insert(host.name.view());
   // A host that answered and has no rank has lost them all.
   if (asked.size() > hosts.size()) return true;
-  const bool knows_hosts =
-      std::ranges::all_of(hosts, [](const auto& host) { return host.second.expected.has_value(); });
-  // Otherwise whole hosts may have been left out, or the user may have picked a few ranks.
-  return asked.empty() && !knows_hosts && std::ssize(job.ranks) * 2 >= *job.world_size;
+  int64_t expected = 0;
+  bool knows_hosts = true;
+  for (const auto& [name, host] : hosts) {
+    expected += host.expected.value_or(0);
+    knows_hosts = knows_hosts && host.expected;
+  }
+  if (knows_hosts) return expected >= job.world_size;
+  // Nothing says how the ranks are spread. Whoever asked only one host has probably left others out.
+  return asked.size() != 1;
 }
 
 }  // namespace
@@ -71,7 +76,7 @@ AbsentRanks find_absent_ranks(const Snapshot& snapshot, const JobReading& job) {
       if (Sight& sight = sights[static_cast<size_t>(rank)]; sight == Sight::unseen) sight = Sight::gone;
     }
   }
-  const bool everywhere = searched_everywhere(snapshot, job, hosts);
+  const bool everywhere = !picked_a_few && searched_everywhere(snapshot, job, hosts);
   AbsentRanks absent;
   for (int rank = 0; rank < *job.world_size; ++rank) {
     const Sight sight = sights[static_cast<size_t>(rank)];

@@ -29,7 +29,8 @@ constexpr auto id_names = std::to_array<std::string_view>(
     {"SLURM_JOB_ID", "TORCHELASTIC_RUN_ID", "PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid"});
 constexpr auto key_names = std::to_array<std::string_view>({"SLURM_STEP_ID", "MASTER_ADDR", "MASTER_PORT"});
 constexpr auto other_names =
-    std::to_array<std::string_view>({"NODE_RANK", "SLURM_STEP_NUM_NODES", "SLURM_SRUN_COMM_PORT"});
+    std::to_array<std::string_view>({"NODE_RANK", "SLURM_STEP_NUM_NODES", "SLURM_STEP_TASKS_PER_NODE",
+                                     "SLURM_NODEID", "SLURM_SRUN_COMM_PORT"});
 
 // Our own copy of the name, which outlives the entry.
 std::string_view known_name(std::string_view name) {
@@ -42,6 +43,30 @@ std::string_view known_name(std::string_view name) {
       return found;
   }
   return std::max({among(id_names), among(key_names), among(other_names)});
+}
+
+// Removes the number at the front of `text`.
+std::optional<int> take_number(std::string_view& text) {
+  int value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || value < 0) return std::nullopt;
+  text.remove_prefix(static_cast<size_t>(end - text.data()));
+  return value;
+}
+
+// Slurm writes "2(x3),1" for three nodes with two tasks and one with one.
+std::optional<int> tasks_on_node(std::string_view counts, int node) {
+  while (const auto tasks = take_number(counts)) {
+    int nodes = 1;
+    if (counts.starts_with("(x")) {
+      counts.remove_prefix(2);
+      nodes = take_number(counts).value_or(1);
+    }
+    if (node < nodes) return tasks;
+    node -= nodes;
+    counts.remove_prefix(std::min(counts.find_first_not_of("),"), counts.size()));
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -59,11 +84,9 @@ std::string_view JobVariables::text(std::string_view name) const {
 }
 
 std::optional<int> JobVariables::number(std::string_view name) const {
-  const std::string_view digits = text(name);
-  int value = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  if (error != std::errc() || end != digits.data() + digits.size() || value < 0) return std::nullopt;
-  return value;
+  std::string_view digits = text(name);
+  const auto value = take_number(digits);
+  return digits.empty() ? value : std::nullopt;
 }
 
 std::optional<RankClaim> JobVariables::claim_of_launcher() const {
@@ -91,9 +114,14 @@ std::optional<RankClaim> JobVariables::claim() const {
 }
 
 void JobVariables::assume_local_size(Membership& membership) const {
+  if (membership.local_size) return;
   const auto hosts = number("SLURM_STEP_NUM_NODES");
-  if (!membership.local_size && (hosts ? hosts == 1 : !meets_over_network()))
+  if (hosts ? hosts == 1 : !meets_over_network()) {
     membership.local_size = membership.world_size;
+  } else if (membership.world_size == number("SLURM_STEP_NUM_TASKS")) {
+    membership.local_size =
+        tasks_on_node(text("SLURM_STEP_TASKS_PER_NODE"), number("SLURM_NODEID").value_or(0));
+  }
 }
 
 std::string_view JobVariables::job_id() const {

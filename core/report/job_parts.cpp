@@ -12,6 +12,7 @@ namespace unknot {
 namespace {
 
 constexpr size_t most_classes = 6;
+constexpr size_t widest_column = 40;
 
 struct Call {
   const Frame* frame;
@@ -84,20 +85,24 @@ void print_rank_classes(const Report& report, const View& view, Screen& screen) 
   screen.space();
   screen.line({{heading, Style::heading}});
   if (!view.full) classes.resize(std::min(classes.size(), most_classes));
+  const auto name_of = [&](const RankClass& each) {
+    if (each.ranks.size() == 1) return rank_on_host(report, job.ranks[each.members.front()]);
+    return view.full ? "ranks " + number_ranges({each.ranks.begin(), each.ranks.end()})
+                     : ranks_in_words(each.ranks);
+  };
   size_t width = 0;
-  for (const RankClass* each : classes) width = std::max(width, ranks_in_words(each->ranks).size());
+  for (const RankClass* each : classes) width = std::max(width, name_of(*each).size());
   width = std::min(width, screen.width() / 3);
   size_t ranks_shown = 0;
   for (size_t i = 0; i < classes.size(); ++i) {
     const std::vector<int>& ranks = classes[i]->ranks;
-    const std::string who = view.full ? "ranks " + number_ranges({ranks.begin(), ranks.end()})
-                                      : cut_end(ranks_in_words(ranks), width);
+    const std::string who = cut_end(name_of(*classes[i]), width);
     const int line = parting && !paths[i].empty() ? paths[i][*parting].frame->line : 0;
     const std::string turn = line > 0 ? fmt::format(", from line {}", line) : "";
     const size_t room = screen.width() - std::min(screen.width(), width + turn.size() + 8);
     std::string where = rank_whereabouts(report, job.ranks[classes[i]->members.front()], room);
     if (!where.ends_with(fmt::format(":{})", line))) where += turn;
-    screen.line({{fmt::format("  {}  {}", padded(who, width), where)}});
+    screen.line({{fmt::format("  {}  {}", padded(who, std::min(width, widest_column)), where)}});
     ranks_shown += ranks.size();
   }
   if (classes.size() < job.classes.size()) {

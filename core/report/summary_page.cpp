@@ -48,7 +48,8 @@ class SummaryPage {
     const auto is_active = [&](const Group& group) {
       return group.idle_in.empty() || !view_.threads.empty();
     };
-    const auto active = static_cast<size_t>(std::ranges::partition_point(groups, is_active) - groups.begin());
+    auto active = static_cast<size_t>(std::ranges::partition_point(groups, is_active) - groups.begin());
+    while (active > 1 && view_.threads.empty() && stands_by(groups[active - 1])) --active;
     std::ostringstream ending;
     Screen ending_screen(ending, view_);
     print_ending(groups.subspan(active), ending_screen);
@@ -64,6 +65,14 @@ class SummaryPage {
   }
 
   bool shows_job() const { return report_.job && report_.job->is_whole_job; }
+
+  bool stands_by(const Group& group) const {
+    const ThreadRef ref = group.threads.front();
+    return is_bystander(report_, ref.process) &&
+           std::ranges::none_of(report_.findings, [&](const Finding& finding) {
+             return std::ranges::count(finding.threads, ref) > 0;
+           });
+  }
 
   void print_processes(Screen& screen) const {
     const std::vector<Process>& processes = report_.snapshot.processes;

@@ -123,7 +123,19 @@ def test_the_straggler_of_real_training_on_two_hosts(cluster):
     assert hosts_by_rank(report) == {0: "node01", 1: "node02"}
     finding = report["findings"][0]
     assert (finding["kind"], finding["ranks"]) == ("straggler", [1])
-    assert "shard-" in finding["summary"]
+    assert finding["summary"].startswith("rank 1 on node02 ") and "shard-" in finding["summary"]
+
+
+def test_srun_leads_to_its_tasks_which_are_not_its_children(cluster):
+    node = cluster.nodes[0]
+    srun = node.start("srun", "--nodelist=node01", "--ntasks=2", *LIGHT_RANK)
+    try:
+        wait_for_ranks(cluster, 2)
+        report = json.loads(node.run(UNKNOT, "job", min(runs(node, "srun")), "--json", "--samples=1"))
+    finally:
+        node.run("scancel", "--me")
+        srun.wait(TIMEOUT)
+    assert list(hosts_by_rank(report)) == [0, 1]
 
 
 @pytest.fixture(scope="module")

@@ -177,8 +177,8 @@ std::optional<Finding> find_straggler(const Report& report, const Standstill& st
   std::string subject = ranks_with_verb(finding.ranks, "is", "are") + " elsewhere";
   for (const Ranks& alike : std::span(late_classes).first(std::min(late_classes.size(), most_explained))) {
     const size_t place = finding.evidence.size();
-    const std::string doing =
-        fmt::format("rank {} {}", alike.front()->rank, Explanation(report, finding).explain(*alike.front()));
+    const std::string doing = fmt::format("{} {}", rank_on_host(report, *alike.front()),
+                                          Explanation(report, finding).explain(*alike.front()));
     if (late.size() == 1) {
       subject = doing;
       continue;

@@ -130,7 +130,7 @@ TEST_CASE("many ranks in many places fit one screen, with the late one among the
     stacks.push_back(rank == 301 ? in_read() : in_collective("barrier", 20 + rank % 50));
   const std::string text = shown(job_of(stacks));
   CHECK(line_count(text) <= 60);
-  CHECK_THAT(text, Contains("Straggler (likely): rank 301 ") && Contains("\n  rank 301 "));
+  CHECK_THAT(text, Contains("Straggler (likely): rank 301 on node75 ") && Contains("\n  rank 301 "));
 }
 
 TEST_CASE("gdb's text of an NCCL job names the rank that is elsewhere") {

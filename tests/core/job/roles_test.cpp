@@ -48,6 +48,14 @@ TEST_CASE("the innermost launcher's variables give the rank") {
   CHECK(variables({"LOCAL_RANK=1", "WORLD_SIZE=2"}).claim()->rank == 1);
 }
 
+TEST_CASE("Slurm's list of counts gives the ranks on this node") {
+  const auto [node, tasks] = GENERATE(table<std::string, int>({{"0", 2}, {"2", 2}, {"3", 1}, {"4", 4}}));
+  const auto claim = variables({"SLURM_PROCID=1", "SLURM_STEP_NUM_TASKS=15", "SLURM_STEP_NUM_NODES=6",
+                                "SLURM_STEP_TASKS_PER_NODE=2(x3),1,4(x2)", "SLURM_NODEID=" + node})
+                         .claim();
+  CHECK(claim->membership.local_size == tasks);
+}
+
 TEST_CASE("a batch script, a single task and nonsense have no rank") {
   CHECK_FALSE(variables({"SLURM_PROCID=0", "SLURM_NTASKS=8"}).claim());
   CHECK_FALSE(variables({"SLURM_PROCID=0", "SLURM_STEP_NUM_TASKS=1"}).claim());
