@@ -1,8 +1,17 @@
 #include "cli/live_reader.h"
 
+#include <sys/resource.h>
+
 #include "system/proc_system.h"
 
 namespace unknot {
+
+void allow_many_open_files() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
 
 Result<Snapshot> LiveReader::read(ProcessId process,
                                   const std::function<bool(ProcessId)>& is_read_anyway) const {

@@ -8,6 +8,9 @@
 
 namespace unknot {
 
+// Each library stays open, and a large program has more than the usual limit of 1,024.
+void allow_many_open_files();
+
 struct LiveReader {
   CaptureOptions options;
   Stopping stopping = Stopping::briefly;

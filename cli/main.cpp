@@ -9,6 +9,7 @@
 #include "cli/environment.h"
 #include "cli/job/job_source.h"
 #include "cli/launchers.h"
+#include "cli/run/run_command.h"
 #include "cli/setup/commands.h"
 #include "cli/shell_source.h"
 #include "core/base/limits.h"
@@ -26,6 +27,7 @@ constexpr std::string_view examples = R"(Examples:
   unknot core.4242                  why it crashed; the core alone is enough
   unknot --json 4242 > hang.json    save a report, and later: unknot hang.json
   unknot - < backtrace.txt          shorten a backtrace from a bug report
+  unknot run -- python train.py     run a job, and save a report if it stalls or crashes
   unknot gdb 4242                   go on in a debugger
 
 Exit status: 0 if there is a report, 1 if the target cannot be read, 2 for wrong usage,
@@ -45,7 +47,8 @@ Console this_terminal() {
   return console;
 }
 
-ExitStatus run(const std::vector<std::string>& words) {
+ExitStatus run(std::vector<std::string> words) {
+  const sigset_t ignored = ignored_signals();
   std::ios::sync_with_stdio(false);
 #ifdef M_TOP_PAD
   // The stop runs on a thread of its own, whose heap glibc would grow by one system call for each page.
@@ -59,6 +62,7 @@ ExitStatus run(const std::vector<std::string>& words) {
   CommandTable table{report_commands(source), examples};
   JobSource job;
   table.commands.push_back(job_command(job));
+  table.commands.push_back(run_command(words, ignored));
   for (Command& command : launcher_commands()) table.commands.push_back(std::move(command));
   add_setup_commands(table);
   Console console = this_terminal();

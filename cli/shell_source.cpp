@@ -1,7 +1,6 @@
 #include "cli/shell_source.h"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,14 +12,6 @@
 
 namespace unknot {
 namespace {
-
-// Each library stays open, and a large program has more than the usual limit of 1,024.
-void allow_many_open_files() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 bool takes_samples(Page page) { return page == Page::summary || page == Page::findings; }
 

@@ -26,6 +26,16 @@ std::string name_of(const ProcFiles& files, ProcessId process) {
   return stat ? fmt::format("{} (process {})", stat->name, process) : fmt::format("process {}", process);
 }
 
+std::optional<ProcessId> tracing_process(const ProcFiles& files, ThreadId thread) {
+  const auto field = [&](ThreadId id, std::string_view key) {
+    return parse_number<ProcessId>(status_field(files.read(id, "status").value_or(""), key)).value_or(0);
+  };
+  const ThreadId tracer = field(thread, "TracerPid");
+  if (tracer == 0) return std::nullopt;
+  const ProcessId process = field(tracer, "Tgid");
+  return process != 0 ? process : tracer;
+}
+
 Error find_obstacle(const Credentials& we, const Credentials& target, std::string_view scope) {
   const std::string add_capability =
       "Start the container with --cap-add SYS_PTRACE (Kubernetes: securityContext.capabilities.add), or run "
@@ -65,6 +75,8 @@ Error explain_refusal(const ProcFiles& files, ProcessId process) {
   Error error = find_obstacle(credentials_in(files.read("self/status").value_or("")),
                               credentials_in(files.read(process, "status").value_or("")), take_word(scope));
   error.cause = fmt::format("no permission to read process {}: {}", process, error.cause);
+  if (const auto request = report_request_for(files, process))
+    error.remedy = fmt::format("It runs under `unknot run`, which writes a report on: {}", *request);
   return error;
 }
 
@@ -80,13 +92,22 @@ Error explain_absence(const ProcFiles& files, ProcessId process) {
 }
 
 std::optional<std::string> tracer_of(const ProcFiles& files, ThreadId thread) {
-  const auto field = [&](ThreadId id, std::string_view key) {
-    return parse_number<ProcessId>(status_field(files.read(id, "status").value_or(""), key)).value_or(0);
-  };
-  const ThreadId tracer = field(thread, "TracerPid");
-  if (tracer == 0) return std::nullopt;
-  const ProcessId process = field(tracer, "Tgid");
-  return name_of(files, process != 0 ? process : tracer);
+  const auto tracer = tracing_process(files, thread);
+  return tracer ? std::optional(name_of(files, *tracer)) : std::nullopt;
+}
+
+std::optional<std::string> report_request_for(const ProcFiles& files, ThreadId thread) {
+  const auto tracer = tracing_process(files, thread);
+  if (!tracer) return std::nullopt;
+  for (const ThreadId each : files.threads(*tracer)) {
+    const std::string name = files.stat(*tracer, each).value_or(ThreadStat{}).name;
+    if (!name.starts_with(report_signal_mark)) continue;
+    const std::string signal = name.substr(report_signal_mark.size());
+    // The user will paste it into a shell.
+    if (signal.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789") == std::string::npos)
+      return fmt::format("kill -{} {}", signal, *tracer);
+  }
+  return std::nullopt;
 }
 
 }  // namespace unknot

@@ -17,4 +17,10 @@ Error explain_absence(const ProcFiles& files, ProcessId process);
 // Such as "gdb (process 4250)".
 std::optional<std::string> tracer_of(const ProcFiles& files, ThreadId thread);
 
+// `unknot run` names one of its threads so, and after it the signal that makes it report: "unknot:USR2".
+inline constexpr std::string_view report_signal_mark = "unknot:";
+
+// Such as "kill -USR2 4240", if the thread's tracer is `unknot run`.
+std::optional<std::string> report_request_for(const ProcFiles& files, ThreadId thread);
+
 }  // namespace unknot

@@ -11,6 +11,7 @@
 #include <chrono>
 #include <csignal>
 #include <future>
+#include <memory>
 #include <thread>
 #include <unordered_set>
 
@@ -23,6 +24,8 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 using Inspect = std::function<void(std::vector<FrozenThread>)>;
+
+StandingTracer* standing_tracer = nullptr;
 
 enum class Progress : uint8_t { asked, stopped, gone };
 
@@ -48,13 +51,6 @@ void update_progress(Tracee& tracee) {
     // The upper bits mark our own interrupt and job control. Without them, a signal was being delivered.
     if (event.si_status >> 8 == 0) tracee.held_signal = event.si_status;
   }
-}
-
-// A stop would make the call return with what it has written so far, and not every program writes the rest.
-bool sleeps_in_write(const ProcFiles& files, ProcessId process, ThreadId thread) {
-  const auto entry = files.kernel_entry(process, thread);
-  const std::string_view call = entry && entry->system_call ? name_of(*entry->system_call) : "";
-  return call.starts_with("write") || call.starts_with("send");
 }
 
 // The busy threads come last: they are the ones that notice. An uninterruptible sleep is mostly a short
@@ -225,9 +221,32 @@ void run_as_tracer(const ProcFiles& files, ProcessId process, const std::functio
   while (tgkill(getpid(), tracer, 0) == 0) std::this_thread::sleep_for(10us);
 }
 
+bool inspect_through_standing_tracer(ProcessId process, const Inspect& inspect) {
+  auto threads = standing_tracer != nullptr ? standing_tracer->freeze(process) : std::nullopt;
+  if (!threads) return false;
+  const auto thaw = [process](StandingTracer* tracer) { tracer->thaw(process); };
+  const std::unique_ptr<StandingTracer, decltype(thaw)> frozen(standing_tracer, thaw);
+  inspect(*std::move(threads));
+  return true;
+}
+
 }  // namespace
 
+bool sleeps_in_write(const ProcFiles& files, ProcessId process, ThreadId thread) {
+  const auto entry = files.kernel_entry(process, thread);
+  const std::string_view call = entry && entry->system_call ? name_of(*entry->system_call) : "";
+  return call.starts_with("write") || call.starts_with("send");
+}
+
+StandingTracer::StandingTracer() { standing_tracer = this; }
+StandingTracer::~StandingTracer() { standing_tracer = nullptr; }
+
+std::optional<Signal> held_signal(ProcessId process) {
+  return standing_tracer != nullptr ? standing_tracer->fatal_signal(process) : std::nullopt;
+}
+
 std::optional<FreezeRefusal> while_frozen(const ProcFiles& files, ProcessId process, const Inspect& inspect) {
+  if (inspect_through_standing_tracer(process, inspect)) return std::nullopt;
   std::chrono::milliseconds patience(limits::stop_patience_ms);
   std::optional<FreezeRefusal> refusal;
   bool inspected = false;

@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/snapshot/signal.h"
 #include "system/proc_files.h"
 #include "unwind/architecture.h"
 
@@ -25,8 +26,29 @@ struct FreezeRefusal {
   ThreadId thread = 0;
 };
 
-// Calls `inspect` once, on a thread of its own, unless tracing is refused. Threads come in no set order.
+// Calls `inspect` once, perhaps on another thread, unless tracing is refused. Threads come in no set order.
 std::optional<FreezeRefusal> while_frozen(const ProcFiles& files, ProcessId process,
                                           const std::function<void(std::vector<FrozenThread>)>& inspect);
+
+// A stop would make the call return with what it has written so far, and not every program writes the rest.
+bool sleeps_in_write(const ProcFiles& files, ProcessId process, ThreadId thread);
+
+// A thread has one tracer. So while a part of this program traces processes for good, `while_frozen` leaves
+// those to it. At most one exists.
+class StandingTracer {
+ public:
+  StandingTracer();
+  StandingTracer(const StandingTracer&) = delete;
+  StandingTracer& operator=(const StandingTracer&) = delete;
+  virtual ~StandingTracer();
+
+  // Nothing if it does not trace this process. Otherwise `thaw` must follow.
+  virtual std::optional<std::vector<FrozenThread>> freeze(ProcessId process) = 0;
+  virtual void thaw(ProcessId process) = 0;
+  virtual std::optional<Signal> fatal_signal(ProcessId process) = 0;
+};
+
+// The signal that will end the process, once the standing tracer lets it.
+std::optional<Signal> held_signal(ProcessId process);
 
 }  // namespace unknot

@@ -51,6 +51,7 @@ class LiveTarget final : public UnwindingTarget {
     return {.pid = process_,
             .executable = program != nullptr ? program->path.str() : "",
             .command = files_.command_line(process_),
+            .signal = held_signal(process_),
             .architecture = own_processor().architecture};
   }
 
@@ -64,13 +65,7 @@ class LiveTarget final : public UnwindingTarget {
     };
     if (const auto refusal =
             stopping_ == Stopping::briefly ? while_frozen(files_, process_, inspect) : std::nullopt) {
-      const auto tracer = tracer_of(files_, refusal->thread);
-      // A tracer that has left by now, or is in another PID namespace, does not show. That the memory can be
-      // read proves that we have the permission.
-      warn(fmt::format(
-          "process {} cannot be stopped, since {}: {}, as with --no-stop", process_,
-          tracer ? "it is already traced by " + *tracer : "another tracer or a sandbox is in the way",
-          unstopped_remark));
+      warn(explain_unstopped(refusal->thread));
       stopping_ = Stopping::never;
     }
     if (stopping_ == Stopping::never) inspect(unstopped_threads());
@@ -83,6 +78,20 @@ class LiveTarget final : public UnwindingTarget {
     return fail(fmt::format("process {} exited before it could be read", process_));
   }
   std::string own_file(std::string_view name) const { return files_.path(memory_.living_thread(), name); }
+
+  std::string explain_unstopped(ThreadId refused) const {
+    if (const auto request = report_request_for(files_, refused)) {
+      return fmt::format("the job is traced by `unknot run`, so {}. It writes the full report on: {}",
+                         unstopped_remark, *request);
+    }
+    // A tracer that has left by now, or is in another PID namespace, does not show. That the memory can be
+    // read proves that we have the permission.
+    const auto tracer = tracer_of(files_, refused);
+    return fmt::format(
+        "process {} cannot be stopped, since {}: {}, as with --no-stop", process_,
+        tracer ? "it is already traced by " + *tracer : "another tracer or a sandbox is in the way",
+        unstopped_remark);
+  }
 
   std::vector<FrozenThread> unstopped_threads() const {
     std::vector<FrozenThread> threads;

@@ -1,0 +1,111 @@
+#include "cli/run/run_command.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "cli/run/report_folder.h"
+#include "cli/run/supervisor.h"
+
+namespace unknot {
+namespace {
+
+struct RunRequest {
+  RunSettings settings;
+  std::string stall = "5m";
+  std::string grace = "10s";
+  std::string signal = "USR2";
+  bool no_trace = false;
+  std::vector<std::string> rule_files;
+  std::vector<std::string> stray_words;
+};
+
+// They start after `--`, or else at the first word after `run` that belongs to no option.
+std::vector<std::string> take_job_words(std::vector<std::string>& words, const std::vector<Option>& options) {
+  const auto takes_value = [&](const std::string& word) {
+    return std::ranges::any_of(
+        options, [&](const Option& option) { return option.name == word && !option.value.empty(); });
+  };
+  const auto skip_options = [&](size_t at) {
+    while (at < words.size() && words[at].starts_with('-') && words[at] != "--")
+      at += takes_value(words[at]) && at + 1 < words.size() && words[at + 1] != "--" ? 2 : 1;
+    return at;
+  };
+  const size_t name = skip_options(0);
+  if (name == words.size() || words[name] != "run") return {};
+  const auto first = words.begin() + static_cast<ptrdiff_t>(skip_options(name + 1));
+  std::vector<std::string> job(first != words.end() && *first == "--" ? first + 1 : first, words.end());
+  words.erase(first, words.end());
+  return job;
+}
+
+Result<void> complete_settings(RunRequest& request, Console& console) {
+  RunSettings& settings = request.settings;
+  if (settings.command.empty())
+    return fail_usage("no COMMAND given", "For example: unknot run -- python train.py");
+  const auto stall = parse_duration(request.stall, "--stall");
+  if (!stall) return tl::unexpected(stall.error());
+  const auto grace = parse_duration(request.grace, "--grace");
+  if (!grace) return tl::unexpected(grace.error());
+  const auto signal = parse_report_signal(request.signal);
+  if (!signal) return tl::unexpected(signal.error());
+  if (settings.kill && *stall == Duration::zero()) return fail_usage("--kill needs a --stall above 0");
+  auto rules = load_rules(request.rule_files);
+  if (!rules) return tl::unexpected(rules.error());
+  auto folder = prepare_report_folder(settings.folder, console);
+  if (!folder) return tl::unexpected(folder.error());
+  settings.stall = *stall;
+  settings.grace = *grace;
+  settings.report_signal = *signal;
+  settings.trace = !request.no_trace;
+  settings.rules = *std::move(rules);
+  settings.folder = *std::move(folder);
+  settings.capture.tasks = true;
+  return {};
+}
+
+}  // namespace
+
+sigset_t ignored_signals() {
+  sigset_t ignored;
+  sigemptyset(&ignored);
+  for (int signal = 1; signal <= SIGRTMAX; ++signal) {
+    struct sigaction action{};
+    if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) sigaddset(&ignored, signal);
+  }
+  return ignored;
+}
+
+Command run_command(std::vector<std::string>& words, const sigset_t& ignored) {
+  const auto request = std::make_shared<RunRequest>();
+  RunSettings& settings = request->settings;
+  std::vector<Option> options{
+      {"COMMAND", "", "The job, after --. Its input, output, signals and exit status pass through",
+       &request->stray_words},
+      {"--stall", "DURATION", "Report after this long without progress: 90, 90s, 1h; 0 for never (5m)",
+       &request->stall},
+      {"--signal", "NAME", "Report at once when unknot gets this signal (SIGUSR2)", &request->signal},
+      {"--output", "DIR", "Save each report here as text, JSON and HTML (the working folder)",
+       &settings.folder},
+      {"-o", "DIR", "The same as --output", &settings.folder},
+      {"--kill", "", "End the job after a stall's report, and exit with status 124", &settings.kill},
+      {"--grace", "DURATION", "With --kill, the time from SIGTERM to SIGKILL (10s)", &request->grace},
+      {"--no-trace", "", "Give crash reports up, so that a debugger can attach", &request->no_trace},
+      {"--locals", "", "Show the variables of Python frames, which may hold secrets",
+       &settings.capture.locals},
+      {"--rules", "FILE", "Add the rules in this TOML file; may be repeated", &request->rule_files},
+      {"--layout", "FILE", "Read a custom interpreter by this table from unknot-layout",
+       &settings.capture.layout_file},
+      {"--debug-dir", "DIR", "Look here for separate debug info too; may be repeated",
+       &settings.search.folders},
+  };
+  settings.command = take_job_words(words, options);
+  settings.ignored_signals = ignored;
+  return {"run", "Run a job, and save a report when it stalls or crashes.", std::move(options),
+          [request](Console& console) {
+            return complete_settings(*request, console).and_then([&] {
+              return supervise(request->settings, console);
+            });
+          }};
+}
+
+}  // namespace unknot

@@ -1,0 +1,282 @@
+#include "cli/run/tracer.h"
+
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <thread>
+
+#include "core/base/limits.h"
+#include "core/target/debugger_facts.h"
+#include "system/access.h"
+
+namespace unknot::limits {
+inline constexpr size_t crash_hold_seconds = 120;  // TO-LIMITS: a crashed process waits for its report
+}  // namespace unknot::limits
+
+namespace unknot {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Without PTRACE_O_EXITKILL: the job outlives us.
+constexpr uintptr_t follow_all = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
+constexpr int own_children = __WALL | __WNOTHREAD | WNOHANG;
+constexpr auto stop_patience = 500ms;  // For the next thread. A starved one must get a CPU first.
+constexpr auto time_to_die = 2s;
+
+long trace(__ptrace_request request, ThreadId thread, uintptr_t data = 0) {
+  return ptrace(request, static_cast<pid_t>(thread), nullptr, data);
+}
+
+template <class Value>
+uintptr_t place_of(Value& value) {
+  return reinterpret_cast<uintptr_t>(&value);
+}
+
+void collect(ThreadId thread, int kind) {
+  siginfo_t event{};
+  waitid(P_PID, thread, &event, kind | own_children);
+}
+
+bool is_crash_signal(int signal) {
+  constexpr std::array signals{SIGSEGV, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+  return std::ranges::count(signals, signal) > 0;
+}
+
+bool has_signal(std::string_view status, std::string_view set, int signal) {
+  return (parse_number<uint64_t>(status_field(status, set), 16).value_or(0) >> (signal - 1) & 1) != 0;
+}
+
+}  // namespace
+
+Result<void> Tracer::seize() {
+  is_tracing_ = trace(PTRACE_SEIZE, job_, follow_all) == 0;
+  if (is_tracing_) return {};
+  const std::string reason = std::strerror(errno);
+  const auto tracer = tracer_of(files_, job_);
+  return fail(tracer ? "it is already traced by " + *tracer : reason);
+}
+
+Tracer::Event Tracer::handle_event() {
+  siginfo_t event{};
+  const int kinds = WEXITED | WSTOPPED | (is_tracing_ ? 0 : WCONTINUED);
+  if (waitid(P_ALL, 0, &event, kinds | WNOWAIT | own_children) != 0 || event.si_pid == 0) return Event::none;
+  if (event.si_code == CLD_TRAPPED) {
+    // A parent also sees the brief stops that another of its threads makes for a report.
+    if (!is_tracing_) return Event::not_ours;
+    handle_stop(event.si_pid, event.si_status & 0xff, event.si_status >> 8);
+  } else if (event.si_code == CLD_STOPPED || event.si_code == CLD_CONTINUED) {
+    const bool stops = event.si_code == CLD_STOPPED;
+    collect(event.si_pid, stops ? WSTOPPED : WCONTINUED);
+    if (event.si_pid == job_) job_stop_ = stops ? std::optional(event.si_status) : std::nullopt;
+  } else {
+    handle_end(event);
+  }
+  return Event::handled;
+}
+
+void Tracer::handle_end(const siginfo_t& event) {
+  const ThreadId thread = event.si_pid;
+  collect(thread, WEXITED);
+  stopped_by_job_control_.erase(thread);
+  handled_faults_.erase(thread);
+  holds_.erase(thread);  // A process's first thread is the last to be collected.
+  for (auto& [process, hold] : holds_) hold.stopped.erase(thread);
+  if (thread != job_ || job_end_) return;
+  job_end_ = event;
+  job_stop_.reset();
+}
+
+void Tracer::handle_stop(ThreadId thread, int signal, int event) {
+  const Stop stop{.signal = event == 0 ? signal : 0,
+                  .by_job_control = event == PTRACE_EVENT_STOP && signal != SIGTRAP};
+  if (stop.by_job_control) {
+    stopped_by_job_control_.insert(thread);
+  } else {
+    stopped_by_job_control_.erase(thread);
+  }
+  if (thread == job_ && !job_end_) job_stop_ = stop.by_job_control ? std::optional(signal) : std::nullopt;
+  if (is_crash_signal(stop.signal) && holds_for_signal(thread, signal)) return;
+  if (event == PTRACE_EVENT_EXIT && holds_for_exit(thread)) return;
+  if (Hold* hold = hold_of(thread)) {
+    if (event == PTRACE_EVENT_STOP) return keep(*hold, thread, stop);
+    // Any stop uses up a request to stop. At the next one, the thread has no signal that could get lost.
+    trace(PTRACE_INTERRUPT, thread);
+  }
+  resume(thread, stop);
+}
+
+bool Tracer::holds_for_signal(ThreadId thread, int signal) {
+  const std::string status = files_.read(thread, "status").value_or("");
+  const auto process = parse_number<ProcessId>(status_field(status, "Tgid"));
+  siginfo_t details{};
+  if (!process || has_signal(status, "SigIgn", signal) ||
+      trace(PTRACE_GETSIGINFO, thread, place_of(details)) != 0)
+    return false;
+  Crash crash{
+      *process,
+      received_signal("SIG" + signal_abbreviation(signal), thread,
+                      SignalDetails{.code = details.si_code,
+                                    .fault_address = Address(reinterpret_cast<uintptr_t>(details.si_addr)),
+                                    .sender = details.si_pid})};
+  if (!has_signal(status, "SigCgt", signal)) {
+    hold_for_crash(crash, {.signal = signal});
+    return true;
+  }
+  // Most handlers either mend the fault or raise it again, which brings us back here. Some just exit.
+  if (details.si_code > 0 || details.si_pid == *process) {
+    crash.is_exit = true;
+    crash.signal.handled = true;
+    if (handled_faults_.insert_or_assign(thread, crash).second)
+      trace(PTRACE_SETOPTIONS, thread, follow_all | PTRACE_O_TRACEEXIT);
+  }
+  return false;
+}
+
+bool Tracer::holds_for_exit(ThreadId thread) {
+  const auto fault = handled_faults_.extract(thread);
+  uintptr_t message = 0;
+  if (!fault || trace(PTRACE_GETEVENTMSG, thread, place_of(message)) != 0) return false;
+  const auto status = static_cast<int>(message);
+  if (!WIFEXITED(status) || WEXITSTATUS(status) == 0) return false;
+  hold_for_crash(fault.mapped(), {});
+  return true;
+}
+
+// The other threads stop at once, as they would have died at once.
+void Tracer::hold_for_crash(const Crash& crash, Stop stop) {
+  Hold& hold = holds_[crash.process];
+  keep(hold, *crash.signal.tid, stop);
+  if (hold.crash) return;
+  hold.crash = crash.signal;
+  hold.crash_deadline = SteadyClock::now() + std::chrono::seconds(limits::crash_hold_seconds);
+  for (const ThreadId thread : files_.threads(crash.process)) {
+    if (!hold.stopped.contains(thread)) trace(PTRACE_INTERRUPT, thread);
+  }
+  crashes_.push_back(crash);
+}
+
+void Tracer::keep(Hold& hold, ThreadId thread, Stop stop) {
+  collect(thread, WSTOPPED);  // Or it would hide all later events.
+  hold.stopped[thread] = stop;
+}
+
+void Tracer::resume(ThreadId thread, Stop stop) {
+  trace(stop.by_job_control ? PTRACE_LISTEN : PTRACE_CONT, thread, stop.signal);
+}
+
+Tracer::Hold* Tracer::hold_of(ThreadId thread) {
+  for (auto& [process, hold] : holds_) {
+    if (tgkill(static_cast<pid_t>(process), static_cast<pid_t>(thread), 0) == 0) return &hold;
+  }
+  return nullptr;
+}
+
+void Tracer::release_if_unneeded(ProcessId process) {
+  const auto found = holds_.find(process);
+  if (found == holds_.end() || found->second.is_frozen || found->second.crash) return;
+  for (const auto& [thread, stop] : found->second.stopped) resume(thread, stop);
+  holds_.erase(found);
+}
+
+std::optional<Moment> Tracer::next_deadline() const {
+  std::optional<Moment> next;
+  for (const auto& [process, hold] : holds_) {
+    if (hold.crash) next = std::min(hold.crash_deadline, next.value_or(Moment::max()));
+  }
+  return next;
+}
+
+void Tracer::end_overdue_holds() {
+  for (auto next = holds_.begin(); next != holds_.end();) {
+    auto& [process, hold] = *next++;
+    if (!hold.crash || hold.crash_deadline > SteadyClock::now()) continue;
+    hold.crash.reset();
+    release_if_unneeded(process);
+  }
+}
+
+std::vector<FrozenThread> Tracer::stop_all(ProcessId process) {
+  holds_[process].is_frozen = true;
+  const auto has_stopped = [&](ThreadId thread) {
+    const auto hold = holds_.find(process);
+    return hold != holds_.end() && hold->second.stopped.contains(thread);
+  };
+  // A thread that starts from now on is held at its first stop.
+  std::vector<FrozenThread> threads;
+  std::vector<ThreadId> awaited;
+  for (const ThreadId thread : files_.threads(process)) {
+    auto stat = files_.stat(process, thread);
+    if (!stat || stat->has_ended()) continue;
+    const bool writes = stat->state == 'S' && sleeps_in_write(files_, process, thread);
+    threads.push_back({.tid = thread, .name = std::move(stat->name), .left_asleep = writes});
+    if (!writes && stat->state != 'D') awaited.push_back(thread);
+  }
+  for (const FrozenThread& thread : threads) {
+    if (!thread.left_asleep && !has_stopped(thread.tid)) trace(PTRACE_INTERRUPT, thread.tid);
+  }
+  const auto has_ended = [&](ThreadId thread) {
+    const auto stat = files_.stat(process, thread);
+    return !stat || stat->has_ended();
+  };
+  for (Moment deadline = SteadyClock::now() + stop_patience;
+       !awaited.empty() && SteadyClock::now() < deadline;) {
+    const bool is_quiet = handle_event() != Event::handled;
+    if (std::erase_if(awaited, has_stopped) > 0) deadline = SteadyClock::now() + stop_patience;
+    if (!is_quiet || awaited.empty()) continue;
+    if (has_ended(awaited.back())) awaited.pop_back();
+    std::this_thread::sleep_for(10us);
+  }
+  for (FrozenThread& thread : threads) {
+    if (has_stopped(thread.tid)) thread.registers = architecture::read_register_set(thread.tid);
+  }
+  std::erase_if(threads,
+                [&](const FrozenThread& thread) { return !thread.registers && has_ended(thread.tid); });
+  return threads;
+}
+
+std::optional<std::vector<FrozenThread>> Tracer::freeze(ProcessId process) {
+  const std::string status =
+      files_.read(files_.living_thread(process).value_or(process), "status").value_or("");
+  if (parse_number<pid_t>(status_field(status, "TracerPid")) != getpid()) return std::nullopt;
+  std::vector<FrozenThread> threads;
+  errands_.have_done([&] { threads = stop_all(process); });
+  return threads;
+}
+
+void Tracer::thaw(ProcessId process) {
+  errands_.have_done([&] {
+    if (const auto hold = holds_.find(process); hold != holds_.end()) hold->second.is_frozen = false;
+    release_if_unneeded(process);
+  });
+}
+
+std::optional<Signal> Tracer::fatal_signal(ProcessId process) {
+  std::optional<Signal> signal;
+  errands_.have_done([&] {
+    if (const auto hold = holds_.find(process); hold != holds_.end()) signal = hold->second.crash;
+  });
+  return signal;
+}
+
+// Only the crashed thread goes on. Another might get to exit first, with a status that hides the crash.
+void Tracer::let_die(ProcessId process) {
+  errands_.have_done([&] {
+    const auto found = holds_.find(process);
+    if (found == holds_.end() || !found->second.crash) return;
+    Hold& hold = found->second;
+    if (const auto crashed = hold.stopped.extract(*hold.crash->tid)) resume(crashed.key(), crashed.mapped());
+    hold.crash_deadline = SteadyClock::now() + time_to_die;
+  });
+}
+
+std::unordered_set<ThreadId> Tracer::stopped_threads() {
+  std::unordered_set<ThreadId> threads;
+  errands_.have_done([&] { threads = stopped_by_job_control_; });
+  return threads;
+}
+
+}  // namespace unknot

@@ -1,0 +1,174 @@
+#include "cli/run/watch.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ostream>
+
+#include "cli/run/report_folder.h"
+#include "system/access.h"
+
+namespace unknot::limits {
+inline constexpr size_t crash_reports = 32;  // TO-LIMITS: of one `unknot run`
+}  // namespace unknot::limits
+
+namespace unknot {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int looks_per_stall = 10;
+constexpr int fewest_looks = 4;
+constexpr Duration shortest_pause = 50ms;
+constexpr Duration time_for_sigkill = 10s;
+
+// A handler's frames are still there if it exited, and long gone if the program had lived on.
+bool exits_from_handler(const Snapshot& snapshot, const Crash& crash) {
+  return std::ranges::any_of(snapshot.processes.front().threads, [&](const Thread& thread) {
+    return thread.tid == crash.signal.tid &&
+           std::ranges::any_of(thread.stack.frames(), &Frame::signal_trampoline);
+  });
+}
+
+}  // namespace
+
+Watch::Watch(const RunSettings& settings, ProcessId witness, Tracer& tracer, Errands& errands,
+             Console& console)
+    : settings_(settings),
+      tracer_(tracer),
+      errands_(errands),
+      console_(console),
+      reader_(settings, witness, tracer),
+      gauge_(reader_, settings.rules),
+      next_look_(settings.stall > Duration::zero() ? last_look_ + settings.stall / looks_per_stall
+                                                   : Moment::max()),
+      thread_([this] { keep_watch(); }) {
+  const std::string name = std::string(report_signal_mark) + signal_abbreviation(settings.report_signal);
+  pthread_setname_np(thread_.native_handle(), name.c_str());
+}
+
+void Watch::ask_for_report() {
+  const std::lock_guard lock(mutex_);
+  wants_report_ = true;
+  news_.notify_one();
+}
+
+void Watch::tell_of(const Crash& crash) {
+  const std::lock_guard lock(mutex_);
+  crashes_.push_back(crash);
+  news_.notify_one();
+}
+
+void Watch::ask_to_end() {
+  const std::lock_guard lock(mutex_);
+  must_end_ = true;
+  news_.notify_one();
+}
+
+void Watch::keep_watch() {
+  while (!has_killed_) {
+    std::unique_lock lock(mutex_);
+    news_.wait_until(lock, next_look_, [&] { return !crashes_.empty() || wants_report_ || must_end_; });
+    const auto crashes = std::exchange(crashes_, {});
+    const bool wants_report = std::exchange(wants_report_, false);
+    if (must_end_ && crashes.empty()) break;
+    lock.unlock();
+    for (const Crash& crash : crashes) {
+      carefully([&] { report_crash(crash); });
+      tracer_.let_die(crash.process);
+    }
+    if (wants_report) {
+      const std::string reason =
+          fmt::format("SIG{} asks for a report", signal_abbreviation(settings_.report_signal));
+      carefully([&] { report_job("signal", reason); });
+    }
+    if (!must_end_ && SteadyClock::now() >= next_look_) carefully([&] { look_for_stall(); });
+  }
+  errands_.have_done([&] { has_ended_ = true; });
+}
+
+// The job's signals and exit status must get through, whatever becomes of a report.
+void Watch::carefully(const std::function<void()>& step) {
+  try {
+    step();
+  } catch (const std::exception& error) {
+    print_warning(console_, fmt::format("the job could not be read: {}", error.what()));
+  }
+}
+
+void Watch::look_for_stall() {
+  const Duration pause = std::max(settings_.stall / looks_per_stall, shortest_pause);
+  const Moment start = SteadyClock::now();
+  // A look that comes late means that we were suspended, and the job with us.
+  const Moment due = std::exchange(next_look_, start + pause);
+  const bool gets_on = gauge_.shows_progress();
+  const Moment end = SteadyClock::now();
+  const Duration watched = std::min(start, due + pause) - last_look_ + std::min(end - start, 2 * pause);
+  last_look_ = end;
+  // A healthy job is left in peace for longer.
+  next_look_ = end + (gets_on ? 2 * pause : pause);
+  if (gets_on) {
+    if (has_reported_stall_) console_.err << "unknot: the job makes progress again\n";
+    without_progress_ = {};
+    looks_without_progress_ = 0;
+    has_reported_stall_ = false;
+    return;
+  }
+  without_progress_ += watched;
+  looks_without_progress_ = std::min(looks_without_progress_ + 1, fewest_looks);
+  if (has_reported_stall_ || must_end_ || without_progress_ < settings_.stall ||
+      looks_without_progress_ < fewest_looks)
+    return;
+  has_reported_stall_ = true;
+  carefully([&] {
+    report_job("stall", fmt::format("the job has made no progress for {}", duration_words(settings_.stall)));
+  });
+  if (settings_.kill && !must_end_) kill_job();
+}
+
+void Watch::report_job(std::string_view occasion, const std::string& reason) {
+  const auto snapshot = reader_.read_job();
+  gauge_.overlook_stops();
+  if (!snapshot) return print_warning(console_, fmt::format("{}, but {}", reason, snapshot.error().cause));
+  publish(analyse(*snapshot, settings_.rules), settings_.folder, occasion, reason, console_);
+}
+
+void Watch::report_crash(const Crash& crash) {
+  const std::string reason = fmt::format("process {} dies of {}", crash.process, crash.signal.name.view());
+  if (crash_reports_ >= limits::crash_reports) {
+    if (!crash.is_exit)
+      print_warning(console_,
+                    fmt::format("{}; no more than {} crashes get a report", reason, limits::crash_reports));
+    return;
+  }
+  const auto snapshot = reader_.read_crashed(crash.process);
+  if (crash.is_exit && (!snapshot || !exits_from_handler(*snapshot, crash))) return;
+  if (!snapshot) return print_warning(console_, fmt::format("{}, but {}", reason, snapshot.error().cause));
+  ++crash_reports_;
+  publish(analyse(*snapshot, settings_.rules), settings_.folder, "crash", reason, console_);
+}
+
+void Watch::kill_job() {
+  has_killed_ = true;
+  const auto send = [&](int signal) {
+    for (const ProcessId process : reader_.processes()) kill(static_cast<pid_t>(process), signal);
+  };
+  const auto ends_within = [&](Duration patience, const std::function<void()>& meanwhile) {
+    for (const Moment deadline = SteadyClock::now() + patience; !reader_.processes().empty();) {
+      if (SteadyClock::now() >= deadline) return false;
+      meanwhile();
+      std::this_thread::sleep_for(shortest_pause);
+    }
+    return true;
+  };
+  console_.err << "unknot: ending the job with SIGTERM\n";
+  send(SIGTERM);
+  send(SIGCONT);
+  if (ends_within(settings_.grace, [] {})) return;
+  console_.err << fmt::format("unknot: it still runs after {}: sending SIGKILL\n",
+                              duration_words(settings_.grace));
+  if (!ends_within(time_for_sigkill, [&] { send(SIGKILL); }))
+    print_warning(console_, "some of the job's processes are stuck in the kernel, or are not ours to kill");
+}
+
+}  // namespace unknot

@@ -1,0 +1,61 @@
+// The second thread of `unknot run`: it looks for stalls, makes the reports, and kills the job if asked to.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "cli/run/progress_gauge.h"
+#include "core/commands/command.h"
+
+namespace unknot {
+
+class Watch {
+ public:
+  Watch(const RunSettings& settings, ProcessId witness, Tracer& tracer, Errands& errands, Console& console);
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+  ~Watch() { thread_.join(); }
+
+  // These are for the tracer's thread, which must do errands until `has_ended`.
+  void ask_for_report();
+  void tell_of(const Crash& crash);
+  void ask_to_end();
+  bool has_ended() const { return has_ended_; }
+  bool has_killed() const { return has_killed_; }
+
+ private:
+  void keep_watch();
+  void carefully(const std::function<void()>& step);
+  void look_for_stall();
+  void report_job(std::string_view occasion, const std::string& reason);
+  void report_crash(const Crash& crash);
+  void kill_job();
+
+  const RunSettings& settings_;
+  Tracer& tracer_;
+  Errands& errands_;
+  Console& console_;
+  JobReader reader_;
+  ProgressGauge gauge_;
+
+  Moment last_look_ = SteadyClock::now();
+  Moment next_look_;
+  Duration without_progress_{};
+  int looks_without_progress_ = 0;
+  bool has_reported_stall_ = false;
+  size_t crash_reports_ = 0;
+  bool has_killed_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable news_;
+  std::deque<Crash> crashes_;
+  bool wants_report_ = false;
+  std::atomic<bool> must_end_ = false;
+  std::atomic<bool> has_ended_ = false;
+  std::thread thread_;
+};
+
+}  // namespace unknot
