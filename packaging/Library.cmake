@@ -3,6 +3,7 @@ include(CMakePackageConfigHelpers)
 
 set_target_properties(unknot_core PROPERTIES EXPORT_NAME core)
 target_compile_features(unknot_core INTERFACE $<INSTALL_INTERFACE:cxx_std_20>)
+target_link_libraries(unknot_core INTERFACE $<INSTALL_INTERFACE:fmt::fmt>)
 install(TARGETS unknot_core EXPORT unknot ARCHIVE DESTINATION ${UNKNOT_LIB_DIR} INCLUDES DESTINATION include/unknot)
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/core/*.h)
 foreach(header ${headers} layouts/fields.h)

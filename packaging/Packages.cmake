@@ -18,6 +18,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/prerm)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-  "gdb, lldb-19 | lldb, python3-lldb-19 | python3-lldb, libdebuginfod1, libexpected-dev, libiberty-dev")
+  "gdb, lldb-19 | lldb, python3-lldb-19 | python3-lldb, libdebuginfod1, libexpected-dev, libfmt-dev, libiberty-dev")
 set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/DebianTree.cmake)
 include(CPack)

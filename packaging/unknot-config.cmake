@@ -1,5 +1,6 @@
 # find_package(unknot) gives unknot::core: snapshots, their readers, the analysis and the pages.
 include(CMakeFindDependencyMacro)
+find_dependency(fmt)
 find_dependency(tl-expected)
 include(${CMAKE_CURRENT_LIST_DIR}/Demangler.cmake)
 if(NOT TARGET unknot::demangler)
