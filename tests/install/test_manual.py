@@ -112,6 +112,8 @@ def type_in(request, tmp_path_factory):
         ("bt --rank core", "bt --rank core"),
         ("gdb core", "gdb core.77"),
         ("job --slu", "job --slurm"),
+        ("run --kill -- dpkg-dive", "run --kill -- dpkg-divert"),
+        ("run -- cat core", "run -- cat core.77"),
         ("completion z", "completion zsh"),
         ("setup --add l", "setup --add lldb"),
     ],
