@@ -8,18 +8,15 @@ namespace unknot::test {
 namespace {
 
 const Lines frames{
-    "at::native::(anonymous namespace)::structured_upsample_bilinear2d_backward_out_cpu::impl<float, "
-    "unsigned "
-    "long> (libtorch_cpu.so)",
-    "c10::impl::wrap_kernel_functor_unboxed_<c10::impl::detail::WrapFunctionIntoFunctor_<c10::Pointer<at::"
-    "Tensor "
-    "(at::Tensor const&, long), &at::wrapper_CPU_mm>, c10::guts::typelist<at::Tensor const&> > >::call "
-    "(libtorch_cpu.so)",
-    "torch::autograd::generated::details::ConvolutionBackwardOverrideableBackward0::apply_with_saved_"
-    "variables "
-    "(Functions.cpp:412)",
-    "std::_Hashtable<unsigned long, std::pair<unsigned long const, grid::Cell>, std::allocator<grid::Cell> "
-    ">::_M_rehash (hashtable.h:2523)",
+    ("at::native::(anonymous namespace)::structured_upsample_bilinear2d_backward_out_cpu::impl<float, "
+     "unsigned long> (libtorch_cpu.so)"),
+    ("c10::impl::wrap_kernel_functor_unboxed_<c10::impl::detail::WrapFunctionIntoFunctor_<"
+     "c10::Pointer<at::Tensor (at::Tensor const&, long), &at::wrapper_CPU_mm>, "
+     "c10::guts::typelist<at::Tensor const&> > >::call (libtorch_cpu.so)"),
+    ("torch::autograd::generated::details::ConvolutionBackwardOverrideableBackward0::"
+     "apply_with_saved_variables (Functions.cpp:412)"),
+    ("std::_Hashtable<unsigned long, std::pair<unsigned long const, grid::Cell>, std::allocator<grid::Cell> "
+     ">::_M_rehash (hashtable.h:2523)"),
     "forward (net.py:12)",
 };
 
