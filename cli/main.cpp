@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
 #include <iostream>
 
@@ -35,6 +36,15 @@ Exit status: 0 if there is a report, 1 if the target cannot be read, 2 for wrong
 
 volatile std::sig_atomic_t reader_has_left = 0;
 
+// libdw asserts that some of its allocations succeed. Any other abort goes on once this returns.
+void explain_abort(int /*signal*/) {
+  if (errno != ENOMEM) return;
+  constexpr std::string_view message =
+      "unknot: out of memory\nAllow unknot more (see `ulimit -v`), or give it less to read at once.\n";
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());
+  _exit(static_cast<int>(ExitStatus::unreadable));
+}
+
 Console this_terminal() {
   Console console{std::cout, std::cerr};
   console.save_file = save_file;
@@ -57,6 +67,7 @@ ExitStatus run(std::vector<std::string> words) {
 #endif
   // `unknot ... | head` is no failure. Unlike SIG_IGN, a handler is not handed down to a debugger.
   std::signal(SIGPIPE, [](int) { reader_has_left = 1; });
+  std::signal(SIGABRT, explain_abort);
   std::signal(SIGXFSZ, [](int) {});  // Past `ulimit -f`, the write fails and says so.
   ShellSource source;
   CommandTable table{report_commands(source), examples};
