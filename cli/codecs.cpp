@@ -11,10 +11,6 @@
 
 #include "core/base/limits.h"
 
-namespace unknot::limits {
-inline constexpr size_t compression_window = 2 * GiB;  // TO-LIMITS: memory that a compressed file may ask for
-}
-
 namespace unknot {
 namespace {
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "core/base/scan.h"
 #include "system/proc_files.h"
 
 namespace unknot {
@@ -10,8 +11,6 @@ namespace {
 
 constexpr std::string_view digits = "0123456789";
 constexpr std::string_view separators = "-_.= ";
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 std::string_view take_digits(std::string_view& text) {
   const std::string_view number = text.substr(0, text.find_first_not_of(digits));

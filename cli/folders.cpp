@@ -11,15 +11,9 @@
 #include "cli/file_names.h"
 #include "cli/file_parts.h"
 #include "core/base/file.h"
+#include "core/base/limits.h"
 #include "core/report/frame_words.h"
 #include "system/proc_files.h"
-
-namespace unknot::limits {
-inline constexpr size_t folder_files = 1'000'000;
-}  // namespace unknot::limits
-namespace unknot::limits {
-inline constexpr size_t skipped_files_named = 5;
-}  // namespace unknot::limits
 
 namespace unknot {
 namespace {

@@ -14,11 +14,6 @@
 #include "system/proc_files.h"
 #include "unwind/core_file/core_contents.h"
 
-namespace unknot::limits {
-inline constexpr size_t written_file_bytes = 64 * GiB;  // TO-LIMITS: a text or a saved report
-inline constexpr size_t compression_layers = 3;         // TO-LIMITS: times that one file is compressed
-}  // namespace unknot::limits
-
 namespace unknot {
 namespace {
 

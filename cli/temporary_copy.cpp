@@ -17,15 +17,6 @@
 #include "system/temporary_file.h"
 #include "unwind/core_file/core_contents.h"
 
-namespace unknot::limits {
-inline constexpr size_t copied_core_bytes = 512 * GiB;  // TO-LIMITS: a core that is compressed or piped
-inline constexpr size_t piped_text_bytes =
-    4 * GiB;  // TO-LIMITS: anything else from a pipe; replaces piped_bytes
-inline constexpr size_t unpacked_text_bytes = 1 * GiB;  // TO-LIMITS: any other compressed file
-// TO-LIMITS: what may follow the end that a core's headers give
-inline constexpr size_t bytes_after_core = 16 * MiB;
-}  // namespace unknot::limits
-
 namespace unknot {
 namespace {
 

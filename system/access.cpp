@@ -17,7 +17,7 @@ Credentials credentials_in(const std::string& status) {
   const uint64_t capabilities = parse_number<uint64_t>(status_field(status, "CapEff"), 16).value_or(0);
   Credentials credentials{.may_trace_all = (capabilities >> CAP_SYS_PTRACE & 1) != 0,
                           .has_seccomp_filter = status_field(status, "Seccomp") == "2"};
-  for (int count = 0; count < 3; ++count) credentials.users.emplace_back(take_word(users));
+  for (int count = 0; count < 3; ++count) credentials.users.emplace_back(take_field(users));
   return credentials;
 }
 
@@ -73,7 +73,7 @@ Error explain_refusal(const ProcFiles& files, ProcessId process) {
   const std::string scope_line = files.read("sys/kernel/yama/ptrace_scope").value_or("");
   std::string_view scope = scope_line;
   Error error = find_obstacle(credentials_in(files.read("self/status").value_or("")),
-                              credentials_in(files.read(process, "status").value_or("")), take_word(scope));
+                              credentials_in(files.read(process, "status").value_or("")), take_field(scope));
   error.cause = fmt::format("no permission to read process {}: {}", process, error.cause);
   if (const auto request = report_request_for(files, process))
     error.remedy = fmt::format("It runs under `unknot run`, which writes a report on: {}", *request);

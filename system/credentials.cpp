@@ -63,7 +63,7 @@ std::optional<Credentials> Credentials::in_status(std::string_view status) {
   if (!uid || !gid) return std::nullopt;
   Credentials found{*uid, *gid, {}, parse_number<uint64_t>(status_field(status, "CapEff"), 16).value_or(0)};
   std::string_view groups = status_field(status, "Groups");
-  while (const auto group = parse_number<uint32_t>(take_word(groups))) found.groups.push_back(*group);
+  while (const auto group = parse_number<uint32_t>(take_field(groups))) found.groups.push_back(*group);
   return found;
 }
 

@@ -18,7 +18,7 @@ namespace {
 // "1: FLOCK  ADVISORY  WRITE 4242 08:01:4711 0 EOF"
 std::optional<FileLock> parse_lock(std::string_view line) {
   std::array<std::string_view, 8> words;
-  for (auto& word : words) word = take_word(line);
+  for (auto& word : words) word = take_field(line);
   const auto& [ordinal, kind, advisory, mode, taker, file, first, last] = words;
   if (last.empty() || (kind != "FLOCK" && kind != "POSIX" && kind != "OFDLCK")) return std::nullopt;
   using enum FileLock::Kind;
@@ -34,15 +34,15 @@ std::optional<FileLock> parse_lock(std::string_view line) {
 void read_info(std::string_view info, OpenFile& file) {
   while (!info.empty()) {
     std::string_view line = take_line(info);
-    const std::string_view key = take_word(line);
+    const std::string_view key = take_field(line);
     if (key == "flags:") {
-      const int flags = parse_number<int>(take_word(line), 8).value_or(O_PATH);
+      const int flags = parse_number<int>(take_field(line), 8).value_or(O_PATH);
       file.readable = (flags & O_PATH) == 0 && (flags & O_ACCMODE) != O_WRONLY;
       file.writable = (flags & O_PATH) == 0 && (flags & O_ACCMODE) != O_RDONLY;
     } else if (key == "lock:") {
       if (const auto lock = parse_lock(line)) file.locks.push_back(*lock);
     } else if (key == "tfd:") {
-      if (const auto watched = parse_number<int>(take_word(line))) file.watched.push_back(*watched);
+      if (const auto watched = parse_number<int>(take_field(line))) file.watched.push_back(*watched);
     }
   }
 }

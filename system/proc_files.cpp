@@ -11,6 +11,7 @@
 #include <memory>
 
 #include "core/base/limits.h"
+#include "core/base/scan.h"
 #include "core/target/processor/processor.h"
 #include "system/descriptor.h"
 
@@ -53,12 +54,10 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-std::string_view take_word(std::string_view& text) {
+std::string_view take_field(std::string_view& text) {
   const auto blank = [](char letter) { return letter == ' ' || letter == '\t' || letter == '\n'; };
-  const auto* begin = std::ranges::find_if_not(text, blank);
-  const auto* end = std::find_if(begin, text.end(), blank);
-  text = {end, text.end()};
-  return {begin, end};
+  take_while(text, blank);
+  return take_while(text, [&](char letter) { return !blank(letter); });
 }
 
 std::string_view status_field(std::string_view status, std::string_view key) {
@@ -125,7 +124,7 @@ std::optional<ThreadStat> ProcFiles::stat(ProcessId process, ThreadId thread) co
   if (close == std::string::npos || open > close) return std::nullopt;
   std::string_view rest = std::string_view(*content).substr(close + 1);
   std::array<std::string_view, 13> fields;  // From "state" to "stime" in proc(5).
-  for (auto& field : fields) field = take_word(rest);
+  for (auto& field : fields) field = take_field(rest);
   if (fields.back().empty()) return std::nullopt;
   const auto number = [&](size_t index) { return parse_number<int64_t>(fields[index]).value_or(0); };
   return ThreadStat{
@@ -139,9 +138,9 @@ std::optional<ThreadStat> ProcFiles::stat(ProcessId process, ThreadId thread) co
 std::optional<KernelEntry> ProcFiles::kernel_entry(ProcessId process, ThreadId thread) const {
   const std::string content = read(process, thread, "syscall").value_or("");
   std::string_view rest = content;
-  const auto number = parse_number<int64_t>(take_word(rest));  // Or "running".
+  const auto number = parse_number<int64_t>(take_field(rest));  // Or "running".
   std::vector<uint64_t> values;
-  while (const auto value = parse_number<uint64_t>(take_word(rest), 16)) values.push_back(*value);
+  while (const auto value = parse_number<uint64_t>(take_field(rest), 16)) values.push_back(*value);
   if (!number || values.size() < 2 || values.back() == 0) return std::nullopt;
   KernelEntry entry{.sp = Address(values[values.size() - 2]), .pc = Address(values.back())};
   SystemCall call{.number = own_processor().common_call_number(*number)};

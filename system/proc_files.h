@@ -61,7 +61,7 @@ class ProcFiles {
 };
 
 // Removes the first word, and the blanks before it, from `text`.
-std::string_view take_word(std::string_view& text);
+std::string_view take_field(std::string_view& text);
 // Removes the first line, and its line break, from `text`.
 std::string_view take_line(std::string_view& text);
 // What follows "key:" on a line of a status file.

@@ -80,8 +80,8 @@ std::optional<double> ProcSystem::start_time(ProcessId process) const {
   constexpr int fields_after_name = 20;  // "starttime" in proc(5).
   const std::string stat = files_.read(process, "stat").value_or("");
   std::string_view rest = std::string_view(stat).substr(stat.rfind(')') + 1);
-  for (int field = 1; field < fields_after_name; ++field) take_word(rest);
-  const auto ticks = parse_number<uint64_t>(take_word(rest));
+  for (int field = 1; field < fields_after_name; ++field) take_field(rest);
+  const auto ticks = parse_number<uint64_t>(take_field(rest));
   timespec uptime{};
   if (!ticks || clock_gettime(CLOCK_BOOTTIME, &uptime) != 0) return std::nullopt;
   const double boot =

@@ -36,7 +36,7 @@ std::string endpoint(std::string_view field) {
 
 void add_internet_socket(std::string_view line, std::string_view protocol, Table& table) {
   std::array<std::string_view, 10> words;
-  for (auto& word : words) word = take_word(line);
+  for (auto& word : words) word = take_field(line);
   const auto inode = parse_number<uint64_t>(words.back());
   if (!inode) return;
   const std::string peer = endpoint(words[2]);
@@ -78,7 +78,7 @@ Table unix_sockets(std::string_view content, const ProcFiles& files, ProcessId p
   while (!content.empty()) {
     std::string_view line = take_line(content);
     std::array<std::string_view, 7> words;
-    for (auto& word : words) word = take_word(line);
+    for (auto& word : words) word = take_field(line);
     const auto inode = parse_number<uint64_t>(words.back());
     if (!inode) continue;
     if (line.size() < 2) {

@@ -31,7 +31,7 @@ ProcessId origin_of(const ProcessTable& table, ProcessId process) {
 std::string user_of(const ProcessTable& table, ProcessId process) {
   const std::string status = table.files().read(process, "status").value_or("");
   std::string_view users = status_field(status, "Uid");
-  return std::string(take_word(users));
+  return std::string(take_field(users));
 }
 
 // Equal for the origins of one job's ranks.

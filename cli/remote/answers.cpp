@@ -7,12 +7,8 @@
 #include <unordered_map>
 
 #include "cli/remote/host_list.h"
+#include "core/base/limits.h"
 #include "core/report/columns.h"
-
-namespace unknot::limits {
-inline constexpr size_t host_warnings =
-    20;  // TO-LIMITS: different ones that are shown, of failures and of the rest
-}  // namespace unknot::limits
 
 namespace unknot {
 namespace {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/scan.h"
 #include "core/report/columns.h"
 #include "system/proc_files.h"
 
@@ -31,8 +32,6 @@ constexpr auto symptoms = std::to_array<Symptom>({
     {"Access/permission denied", "Run this as the job's user."},
     {"srun: error", "See what `scontrol show node` says about it."},
 });
-
-bool contains(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
 
 std::string_view take_trimmed_line(std::string_view& text) {
   std::string_view line = take_line(text);

@@ -7,13 +7,9 @@
 #include <map>
 #include <unordered_set>
 
+#include "core/base/limits.h"
 #include "core/report/columns.h"
 #include "system/proc_files.h"
-
-namespace unknot::limits {
-inline constexpr size_t remote_hosts = 100'000;  // TO-LIMITS: hosts of one job
-inline constexpr size_t host_name_length = 512;  // TO-LIMITS: with a user's name
-}  // namespace unknot::limits
 
 namespace unknot {
 namespace {

@@ -11,12 +11,6 @@
 #include "core/base/limits.h"
 #include "system/temporary_file.h"
 
-namespace unknot::limits {
-inline constexpr size_t host_banner_bytes = 4 * MiB;    // TO-LIMITS: what a host prints before its report
-inline constexpr size_t host_report_bytes = 512 * MiB;  // TO-LIMITS: all that a host prints
-inline constexpr int host_connections = 6;              // TO-LIMITS: attempts while its sshd turns us away
-}  // namespace unknot::limits
-
 namespace unknot {
 
 using Clock = std::chrono::steady_clock;

@@ -15,12 +15,6 @@
 #include "core/base/limits.h"
 #include "system/descriptor.h"
 
-namespace unknot::limits {
-inline constexpr size_t launcher_error_bytes =
-    4 * KiB;  // TO-LIMITS: the end of its output, kept to explain a failure
-inline constexpr size_t launcher_grace_ms = 2000;  // TO-LIMITS: from SIGTERM to SIGKILL
-}  // namespace unknot::limits
-
 namespace unknot {
 namespace {
 

@@ -14,13 +14,9 @@
 #include "cli/remote/host_list.h"
 #include "cli/remote/inquiry.h"
 #include "cli/remote/slurm.h"
+#include "core/base/limits.h"
 #include "core/report/columns.h"
 #include "core/report/frame_words.h"
-
-namespace unknot::limits {
-inline constexpr int parallel_hosts = 1024;             // TO-LIMITS: asked at once
-inline constexpr double host_timeout_seconds = 86'400;  // TO-LIMITS: for one host's answer
-}  // namespace unknot::limits
 
 namespace unknot {
 namespace {

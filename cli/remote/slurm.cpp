@@ -9,10 +9,6 @@
 #include "core/base/limits.h"
 #include "system/proc_files.h"
 
-namespace unknot::limits {
-inline constexpr size_t squeue_bytes = 16 * MiB;  // TO-LIMITS: its answer about one job
-}  // namespace unknot::limits
-
 namespace unknot {
 namespace {
 
@@ -57,7 +53,7 @@ Result<SlurmJob> find_slurm_job(const std::string& id, Deadline deadline) {
   std::vector<Row> rows;
   for (std::string_view rest = *output; !rest.empty();) {
     std::string_view line = take_line(rest);
-    const Row row{take_word(line), take_word(line), take_word(line), take_word(line)};
+    const Row row{take_field(line), take_field(line), take_field(line), take_field(line)};
     if (parse_number<uint32_t>(row.id)) rows.push_back(row);
   }
   if (rows.empty()) return fail(fmt::format("Slurm knows no job {}", id), std::string(how_to_list));

@@ -9,10 +9,6 @@
 #include "core/report/frame_place.h"
 #include "unwind/live/freeze.h"
 
-namespace unknot::limits {
-inline constexpr size_t remembered_states = 16'384;  // TO-LIMITS: of one thread, to tell new from old
-}  // namespace unknot::limits
-
 namespace unknot {
 namespace {
 

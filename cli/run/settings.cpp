@@ -8,11 +8,8 @@
 #include <charconv>
 #include <cstring>
 
+#include "core/base/limits.h"
 #include "system/proc_files.h"
-
-namespace unknot::limits {
-inline constexpr size_t duration_days = 365;  // TO-LIMITS: --stall and --grace of `unknot run`
-}  // namespace unknot::limits
 
 namespace unknot {
 namespace {

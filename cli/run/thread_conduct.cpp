@@ -9,8 +9,6 @@
 namespace unknot {
 namespace {
 
-bool is_python(const Frame& frame) { return frame.kind == FrameKind::python; }
-
 bool runs_user_code(const Report& report, ThreadRef ref) {
   return std::ranges::any_of(report.reading(ref).stack->roles, &FrameRole::user);
 }
@@ -46,23 +44,14 @@ std::vector<ThreadRef> awaited_threads(const Report& report, ThreadRef ref) {
 }
 
 bool spins_in_library(const Clues& clues) {
-  static const FramePattern spin_locks{.function = {"*sched_yield", "pthread_yield", "pthread_spin_lock",
-                                                    "*::yield", "*::SpinLock*", "*spin_wait*", "ncclProxy*",
-                                                    "opal_progress*", "ucp_worker_progress", "MPID*_rogress*",
-                                                    "MPI_Test*", "PMPI_Test*", "MPI_*robe", "PMPI_*robe"}};
-  static const FramePattern progress_engines{.module = {"libnccl*", "librccl*", "libcuda.so*", "libamdhip64*",
-                                                        "libhsa-runtime*", "libopen-pal*", "libmpi*",
-                                                        "libucp*", "libuct*", "libfabric*"}};
-  // These also call the program's own code, so only the innermost frame tells.
-  static const FramePattern thread_pools{.module = {"libgomp*", "libomp*", "libiomp*"}};
   const auto frames = clues.frames();
   bool is_innermost = true;
   for (size_t i = 0; i < frames.size() && !(is_python(frames[i]) && clues.role(i).user); ++i) {
     const bool awaits_ranks = clues.means(i, Meaning::collective) || clues.means(i, Meaning::rendezvous);
     if (awaits_ranks || (!is_python(frames[i]) && clues.means(i, Meaning::awaits_work))) return true;
     if (i >= clues.native_depth()) continue;
-    if (spin_locks.matches(frames[i]) || progress_engines.matches(frames[i])) return true;
-    if (is_innermost && thread_pools.matches(frames[i])) return true;
+    if (clues.means(i, Meaning::spins)) return true;
+    if (is_innermost && clues.means(i, Meaning::spins_if_innermost)) return true;
     is_innermost &= clues.role(i).system;
   }
   return false;

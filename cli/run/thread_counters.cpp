@@ -6,16 +6,14 @@
 
 #include <ranges>
 
-namespace unknot::limits {
-inline constexpr size_t watched_descriptors = 256;  // TO-LIMITS: of one process, for signs of progress
-}  // namespace unknot::limits
+#include "core/base/limits.h"
 
 namespace unknot {
 namespace {
 
 int64_t io_field(std::string_view text, std::string_view key) {
   while (!text.empty()) {
-    if (take_word(text) == key) return parse_number<int64_t>(take_word(text)).value_or(0);
+    if (take_field(text) == key) return parse_number<int64_t>(take_field(text)).value_or(0);
   }
   return 0;
 }
@@ -26,7 +24,7 @@ ThreadCounters read_thread(const ProcFiles& files, ProcessId process, ThreadId t
   const std::string scheduling = files.read(process, thread, "schedstat").value_or("");
   std::string_view rest = scheduling;
   // Not every kernel has the exact time.
-  const int64_t nanoseconds = parse_number<int64_t>(take_word(rest)).value_or(0);
+  const int64_t nanoseconds = parse_number<int64_t>(take_field(rest)).value_or(0);
   const std::string_view state = status_field(status, "State");
   return {.cpu_seconds = nanoseconds > 0 ? static_cast<double>(nanoseconds) / 1e9
                                          : files.stat(process, thread).value_or(ThreadStat{}).cpu_seconds,
@@ -41,9 +39,9 @@ double total_cpu_seconds(const ProcFiles& files, ProcessId process) {
   constexpr int fields_before_utime = 11;
   const std::string stat = files.read(process, "stat").value_or("");
   std::string_view rest = std::string_view(stat).substr(stat.rfind(')') + 1);
-  for (int field = 0; field < fields_before_utime; ++field) take_word(rest);
+  for (int field = 0; field < fields_before_utime; ++field) take_field(rest);
   int64_t ticks = 0;
-  for (int field = 0; field < 4; ++field) ticks += parse_number<int64_t>(take_word(rest)).value_or(0);
+  for (int field = 0; field < 4; ++field) ticks += parse_number<int64_t>(take_field(rest)).value_or(0);
   return static_cast<double>(ticks) / static_cast<double>(sysconf(_SC_CLK_TCK));
 }
 

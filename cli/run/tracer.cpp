@@ -12,10 +12,6 @@
 #include "core/target/debugger_facts.h"
 #include "system/access.h"
 
-namespace unknot::limits {
-inline constexpr size_t crash_hold_seconds = 120;  // TO-LIMITS: a crashed process waits for its report
-}  // namespace unknot::limits
-
 namespace unknot {
 namespace {
 

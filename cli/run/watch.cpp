@@ -6,11 +6,8 @@
 #include <ostream>
 
 #include "cli/run/report_folder.h"
+#include "core/base/limits.h"
 #include "system/access.h"
-
-namespace unknot::limits {
-inline constexpr size_t crash_reports = 32;  // TO-LIMITS: of one `unknot run`
-}  // namespace unknot::limits
 
 namespace unknot {
 namespace {

@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "cli/setup/check.h"
-#include "core/transcript/scan.h"
+#include "core/base/scan.h"
 
 namespace unknot {
 namespace {
@@ -16,7 +16,7 @@ constexpr std::string_view plain_pattern =
 
 Check check_limit(std::string_view pattern) {
   // The kernel leaves the limit to a handler, which knows it only if the pattern passes it on.
-  if (pattern.starts_with('|') && !transcript::contains(pattern, "%c"))
+  if (pattern.starts_with('|') && !contains(pattern, "%c"))
     return {Health::ok, "ulimit -c does not apply, since a program takes the cores"};
   rlimit limit{};
   getrlimit(RLIMIT_CORE, &limit);
@@ -31,7 +31,7 @@ Check check_limit(std::string_view pattern) {
 }
 
 Check check_handler(std::string_view command) {
-  const std::string handler(take_word(command));
+  const std::string handler(take_field(command));
   if (handler.ends_with("/false") || handler.ends_with("/true") || handler.empty()) {
     return {Health::problem, fmt::format("kernel.core_pattern throws cores away, through `{}`", handler),
             fmt::format("Keep them with: {}", plain_pattern)};
@@ -40,11 +40,11 @@ Check check_handler(std::string_view command) {
     return {Health::problem, fmt::format("cores go to {}, which is not here", handler),
             fmt::format("Look for them on the container's host, or keep them here with: {}", plain_pattern)};
   }
-  if (transcript::contains(handler, "systemd-coredump")) {
+  if (contains(handler, "systemd-coredump")) {
     return {Health::ok, "cores go to systemd-coredump, up to ProcessSizeMax in coredump.conf",
             "Read the last one with: coredumpctl dump | unknot -"};
   }
-  if (transcript::contains(handler, "apport")) {
+  if (contains(handler, "apport")) {
     return {Health::note, "cores go to apport, which keeps them in /var/lib/apport/coredump",
             "From a report in /var/crash: apport-unpack REPORT DIR && unknot DIR/CoreDump"};
   }

@@ -6,17 +6,12 @@
 #include "cli/setup/check.h"
 #include "cli/setup/init_files.h"
 #include "cli/setup/plugins.h"
+#include "core/base/limits.h"
+#include "core/base/scan.h"
 #include "core/base/version.h"
-#include "core/transcript/scan.h"
-
-namespace unknot::limits {
-inline constexpr size_t trial_output_bytes = 1 << 16;
-}  // namespace unknot::limits
 
 namespace unknot {
 namespace {
-
-using transcript::contains;
 
 // lldb echoes its commands, so no command holds the words that are looked for.
 constexpr std::string_view python_works = "Python works";
@@ -43,7 +38,7 @@ Words trial_command(std::string_view debugger, const std::string& program,
 std::string_view release_in(std::string_view output) {
   while (!output.empty()) {
     std::string_view line = take_line(output);
-    if (transcript::skip(line, "lldb version ")) return take_word(line);
+    if (skip(line, "lldb version ")) return take_field(line);
     if (line.starts_with("GNU gdb")) return line.substr(line.rfind(' ') + 1);
   }
   return {};
@@ -54,12 +49,12 @@ std::string complaint_in(std::string_view output) {
   std::string_view complaint;
   std::string_view last;
   while (!output.empty()) {
-    const std::string_view line = transcript::trim(take_line(output));
+    const std::string_view line = trim(take_line(output));
     if (line.empty() || line.starts_with("(lldb)")) continue;
     last = line;
-    const bool is_exception = transcript::first_word(line).ends_with("Error:");
-    const bool is_error = transcript::contains_any(line, {"error", "not supported", "Undefined command"});
-    if (is_exception && !transcript::first_word(complaint).ends_with("Error:")) complaint = line;
+    const bool is_exception = first_word(line).ends_with("Error:");
+    const bool is_error = contains_any(line, {"error", "not supported", "Undefined command"});
+    if (is_exception && !first_word(complaint).ends_with("Error:")) complaint = line;
     if (is_error && complaint.empty()) complaint = line;
   }
   return std::string(!complaint.empty() ? complaint : !last.empty() ? last : "it printed nothing");

@@ -14,9 +14,9 @@
 #include "cli/setup/plugins.h"
 #include "core/base/file.h"
 #include "core/base/limits.h"
+#include "core/base/scan.h"
 #include "core/base/unicode.h"
 #include "core/commands/split_words.h"
-#include "core/transcript/scan.h"
 #include "system/saved_file.h"
 
 namespace unknot {
@@ -43,11 +43,11 @@ Result<std::string> read_init_file(const fs::path& file) {
 
 // The copy of our script that `line` loads, if any.
 std::optional<fs::path> script_loaded_by(std::string_view debugger, std::string_view line) {
-  line = transcript::trim(line.substr(0, line.find_first_of("\r\n")));
+  line = trim(line.substr(0, line.find_first_of("\r\n")));
   std::string script;
   if (debugger == "gdb") {
-    if (transcript::take_word(line) != "source") return std::nullopt;
-    script = transcript::trim(line);
+    if (take_word(line) != "source") return std::nullopt;
+    script = trim(line);
   } else {
     const std::vector<std::string> words = split_words(line);
     if (words.size() < 4 || words[0] != "command" || words[1] != "script" || words[2] != "import")
@@ -64,7 +64,7 @@ std::optional<fs::path> script_loaded_by(std::string_view debugger, std::string_
 
 // `content` with exactly one line that loads the plugin, where the first such line was, or at the end.
 std::string with_plugin(std::string_view content, std::string_view debugger, const std::string& script) {
-  const std::string line_end = transcript::contains(content, "\r\n") ? "\r\n" : "\n";
+  const std::string line_end = contains(content, "\r\n") ? "\r\n" : "\n";
   const std::string wanted = loading_command(debugger, script) + line_end;
   std::string changed;
   bool placed = false;

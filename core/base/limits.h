@@ -46,6 +46,15 @@ inline constexpr size_t unpacked_debug_bytes = 2 * GiB;
 inline constexpr size_t dwarf_nesting = 256;
 inline constexpr size_t stack_switches = 1000;
 inline constexpr size_t missing_files_named = 5;
+// Variables that are searched for an interpreter that has no symbols.
+inline constexpr size_t runtime_search_bytes = 128 * MiB;
+inline constexpr size_t searched_variable_bytes = 16 * MiB;  // Of those, in one module.
+inline constexpr size_t loaded_libraries = 65'536;           // Entries of the loader's list.
+inline constexpr size_t loader_search_bytes = 2 * MiB;       // A core's memory, searched for that list.
+// A segment that may hold variables, in a core that names no modules.
+inline constexpr size_t variable_segment_bytes = 4 * MiB;
+inline constexpr size_t searched_files = 500'000;   // Files under --lib-path, searched by build-id.
+inline constexpr size_t minidump_modules = 65'536;  // The modules that a minidump lists.
 
 // Python objects
 inline constexpr size_t structure_bytes = 16 * MiB;
@@ -101,7 +110,16 @@ inline constexpr double sample_interval_seconds = 3600;
 inline constexpr size_t source_file_bytes = 16 * MiB;
 inline constexpr size_t source_line_length = 400;
 inline constexpr size_t settings_file_bytes = 1 * MiB;  // Layout tables and rules.
-inline constexpr size_t piped_bytes = 16 * GiB;
+inline constexpr size_t compression_window = 2 * GiB;   // Memory that a compressed file may ask for.
+inline constexpr size_t folder_files = 1'000'000;
+inline constexpr size_t skipped_files_named = 5;
+inline constexpr size_t written_file_bytes = 64 * GiB;  // A text or a saved report.
+inline constexpr size_t compression_layers = 3;         // Times that one file is compressed.
+inline constexpr size_t trial_output_bytes = 1 << 16;   // Of a debugger that `doctor` tries.
+inline constexpr size_t copied_core_bytes = 512 * GiB;  // A core that is compressed or piped.
+inline constexpr size_t piped_text_bytes = 4 * GiB;     // Anything else from a pipe.
+inline constexpr size_t unpacked_text_bytes = 1 * GiB;  // Any other compressed file.
+inline constexpr size_t bytes_after_core = 16 * MiB;    // What may follow the end that a core's headers give.
 
 // Symbols
 inline constexpr size_t mangled_symbol_bytes = 8 * KiB;  // The demangler recurses, at most once a byte.
@@ -110,11 +128,68 @@ inline constexpr size_t demangled_symbol_bytes = 256 * KiB;
 // Saved reports
 inline constexpr size_t json_nesting = 64;
 inline constexpr size_t json_list_items = 4'000'000;
+inline constexpr size_t written_processes = 250'000;   // In one text or saved report.
+inline constexpr size_t written_threads = 2'000'000;   // Likewise.
+inline constexpr size_t written_frames = 10'000'000;   // Likewise; equal stacks count once.
+inline constexpr size_t written_records = 20'000'000;  // Likewise, the items of all other lists.
+inline constexpr size_t json_known_stacks_bytes = 64 * MiB;
+inline constexpr size_t json_stack_text_bytes = 512 * KiB;
 
 // Pasted text
 inline constexpr size_t text_line_bytes = 16 * MiB;
 inline constexpr size_t text_frame_bytes = 64 * KiB;  // A frame that is joined from several lines.
 inline constexpr size_t text_variables = 1'000;
 inline constexpr size_t text_repeated_frames = 1'000'000;  // From "Previous line repeated", in all.
+
+// Many hosts
+inline constexpr size_t host_warnings = 20;  // Different ones that are shown, of failures and of the rest.
+inline constexpr size_t remote_hosts = 100'000;          // Hosts of one job.
+inline constexpr size_t host_name_length = 512;          // With a user's name.
+inline constexpr size_t host_banner_bytes = 4 * MiB;     // What a host prints before its report.
+inline constexpr size_t host_report_bytes = 512 * MiB;   // All that a host prints.
+inline constexpr int host_connections = 6;               // Attempts while its sshd turns us away.
+inline constexpr size_t launcher_error_bytes = 4 * KiB;  // The end of its output, kept to explain a failure.
+inline constexpr size_t launcher_grace_ms = 2000;        // From SIGTERM to SIGKILL.
+inline constexpr int parallel_hosts = 1024;              // Asked at once.
+inline constexpr double host_timeout_seconds = 86'400;   // For one host's answer.
+inline constexpr size_t squeue_bytes = 16 * MiB;         // Its answer about one job.
+
+// `unknot run`
+inline constexpr size_t remembered_states = 16'384;  // Of one thread, to tell new from old.
+inline constexpr size_t duration_days = 365;         // --stall and --grace of `unknot run`.
+inline constexpr size_t watched_descriptors = 256;   // Of one process, for signs of progress.
+inline constexpr size_t crash_hold_seconds = 120;    // A crashed process waits for its report.
+inline constexpr size_t crash_reports = 32;          // Of one `unknot run`.
+
+// Jobs
+inline constexpr size_t environment_entries = 16'384;  // Searched for a rank.
+inline constexpr size_t process_group_bytes = 4096;    // Searched for its counters.
+inline constexpr size_t gloo_threads = 1024;           // Of one process group.
+inline constexpr int ranks = 4'000'000;                // A greater world size is taken for damage.
+inline constexpr size_t job_variable_bytes = 256;
+
+// An HTML page. --full allows ten times as many stacks and frames
+inline constexpr size_t html_findings = 100;      // Findings in a page.
+inline constexpr size_t html_evidence = 100;      // Lines of one finding's evidence in a page.
+inline constexpr size_t html_processes = 200;     // Processes that a page lists.
+inline constexpr size_t html_warnings = 200;      // Warnings in a page.
+inline constexpr size_t html_text_width = 4'000;  // Characters of one name or value in a page.
+inline constexpr size_t html_text_lines = 200;    // Lines of one message in a page.
+inline constexpr size_t html_rank_cells = 1'024;  // Ranks that get a cell each in a page's grid.
+inline constexpr size_t html_classes = 50;        // Rows in a page's table of classes.
+inline constexpr size_t html_hosts = 500;         // Hosts without an answer that a page names.
+inline constexpr size_t html_stacks = 500;        // Distinct stacks in a page.
+inline constexpr size_t html_frames = 12'000;     // Frames of all stacks in a page.
+inline constexpr size_t html_stack_rows = 500;    // Rows of one stack in a page.
+inline constexpr size_t html_fold_frames = 300;   // Frames that one fold of a page opens to.
+inline constexpr size_t html_task_groups = 200;   // Groups of asyncio tasks in a page.
+inline constexpr size_t html_task_frames = 50;    // Frames of one task in a page.
+inline constexpr size_t html_tree_depth = 12;     // Branches within branches in a page's tree.
+
+// Code without unwind tables
+inline constexpr size_t derived_frame_bytes = 16 * 1024;  // Searched for a proven return address.
+inline constexpr size_t derived_frame_callers = 12;       // Return addresses that are tried there.
+inline constexpr size_t derived_rules = 1000;             // Places without unwind tables in one stack.
+inline constexpr size_t followed_instructions = 8000;     // Per search in code without unwind tables.
 
 }  // namespace unknot::limits

@@ -1,19 +1,11 @@
 #include "core/capture/frame_resolver.h"
 
 #include "core/base/file.h"
+#include "core/base/scan.h"
 #include "core/names/cython_name.h"
 #include "core/python/line_table.h"
 
 namespace unknot {
-namespace {
-
-std::string_view without_indentation(std::string_view line) {
-  const size_t first = line.find_first_not_of(" \t\f");
-  return first == std::string_view::npos ? ""
-                                         : line.substr(first, line.find_last_not_of(" \t\f") + 1 - first);
-}
-
-}  // namespace
 
 FrameResolver::FrameResolver(Target& target, const ProcessCopy& copy, System& system)
     : target_(target), values_(copy.values.get()), sources_(system, copy.info.pid) {
@@ -78,7 +70,7 @@ const Frame& FrameResolver::resolve(const python::PythonFrame& python) {
       .function = code.name,
       .qualname = qualnames_->of(python),
       .file = code.file,
-      .source = Text(without_indentation(sources_.line(code.file, line).value_or(""))),
+      .source = Text(trim(sources_.line(code.file, line).value_or(""))),
   };
   return known->second;
 }

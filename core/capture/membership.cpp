@@ -2,12 +2,10 @@
 
 #include <utility>
 
+#include "core/base/limits.h"
+#include "core/capture/locks/python_lock_finder.h"
 #include "core/job/variables.h"
 #include "core/python/locals.h"
-
-namespace unknot::limits {
-inline constexpr size_t environment_entries = 16'384;
-}  // namespace unknot::limits
 
 namespace unknot {
 namespace {
@@ -26,10 +24,6 @@ JobVariables read_variables(Target& target, Memory& memory) {
   return variables;
 }
 
-bool runs(const python::PythonFrame& frame, std::string_view function, std::string_view file) {
-  return frame.code->name == function && frame.code->file.view().ends_with(file);
-}
-
 std::optional<int> int_argument(const ProcessCopy& copy, const python::PythonFrame& frame,
                                 std::string_view name) {
   const python::Objects objects(*copy.memory, copy.runtime->layout);
@@ -45,10 +39,10 @@ std::optional<int> int_argument(const ProcessCopy& copy, const python::PythonFra
 void MembershipFinder::look_at(const MergedThread& thread) {
   groups_.look_at(thread);
   for (const python::PythonFrame& frame : thread.python) {
-    if (runs(frame, "_worker_loop", "torch/utils/data/_utils/worker.py")) loads_data_ = true;
-    if (runs(frame, "_wrap", "torch/multiprocessing/spawn.py") && !spawn_index_)
+    if (runs(frame, "torch/utils/data/_utils/worker.py", "_worker_loop")) loads_data_ = true;
+    if (runs(frame, "torch/multiprocessing/spawn.py", "_wrap") && !spawn_index_)
       spawn_index_ = int_argument(copy_, frame, "i");
-    if (runs(frame, "init_process_group", "torch/distributed/distributed_c10d.py")) {
+    if (runs(frame, "torch/distributed/distributed_c10d.py", "init_process_group")) {
       const auto rank = int_argument(copy_, frame, "rank");
       const auto size = int_argument(copy_, frame, "world_size");
       if (rank && rank < size) joins_as_ = {*rank, *size};

@@ -4,15 +4,9 @@
 #include <array>
 #include <cctype>
 
+#include "core/base/limits.h"
 #include "core/capture/frame_words.h"
 #include "core/target/cxx_objects.h"
-
-namespace unknot::limits {
-inline constexpr size_t process_group_bytes = 4096;
-}  // namespace unknot::limits
-namespace unknot::limits {
-inline constexpr size_t gloo_threads = 1024;
-}  // namespace unknot::limits
 
 namespace unknot {
 namespace {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <ostream>
 
+#include "core/base/scan.h"
 #include "core/commands/interactive/commands.h"
 #include "core/commands/interactive/session.h"
 #include "core/commands/report_commands.h"
 #include "core/commands/split_words.h"
-#include "core/transcript/scan.h"
 
 namespace unknot {
 namespace {
@@ -80,9 +80,9 @@ std::vector<CommandHelp> debugger_command_help() {
 
 ExitStatus run_in_debugger(Debugger& debugger, std::string_view line, Console& console) {
   DebuggerSource source(&debugger);
-  line = transcript::trim(line);
+  line = trim(line);
   const std::string name(line.substr(0, line.find_first_of(" \t")));
-  std::string rest(transcript::trim(line.substr(name.size())));
+  std::string rest(trim(line.substr(name.size())));
   const std::vector<Command> interactive = interactive_commands(&debugger, rest);
   const bool takes_rest = std::ranges::count(interactive, name, &Command::name) > 0 && rest != "--help";
   return run_command_line(debugger_table(source, interactive),

@@ -13,8 +13,6 @@ bool is_on_shared_futex(const Thread& thread) {
   return futex && futex->shared;
 }
 
-bool is_python(const Frame& frame) { return frame.kind == FrameKind::python; }
-
 bool runs_python(const Report& report, ThreadRef ref) {
   return std::ranges::any_of(report.thread(ref).stack.frames(), is_python) ||
          std::ranges::any_of(report.reading(ref).stack->roles,

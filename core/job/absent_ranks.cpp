@@ -4,11 +4,8 @@
 #include <set>
 #include <unordered_map>
 
+#include "core/base/limits.h"
 #include "core/job/job_reading.h"
-
-namespace unknot::limits {
-inline constexpr int ranks = 4'000'000;
-}  // namespace unknot::limits
 
 namespace unknot {
 namespace {

@@ -10,8 +10,6 @@
 namespace unknot {
 namespace {
 
-bool is_python(const Frame& frame) { return frame.kind == FrameKind::python; }
-
 // What the frames under the user's own code say. The outermost has the name that the user called it by.
 std::optional<CollectiveWait> wait_in_frames(const Report& report, ThreadRef ref) {
   if (const Wait* wait = report.wait(ref); wait != nullptr && is_lock(wait->kind)) return std::nullopt;

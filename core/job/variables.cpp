@@ -4,9 +4,8 @@
 #include <array>
 #include <charconv>
 
-namespace unknot::limits {
-inline constexpr size_t job_variable_bytes = 256;
-}  // namespace unknot::limits
+#include "core/base/limits.h"
+#include "core/base/scan.h"
 
 namespace unknot {
 namespace {
@@ -43,15 +42,6 @@ std::string_view known_name(std::string_view name) {
       return found;
   }
   return std::max({among(id_names), among(key_names), among(other_names)});
-}
-
-// Removes the number at the front of `text`.
-std::optional<int> take_number(std::string_view& text) {
-  int value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || value < 0) return std::nullopt;
-  text.remove_prefix(static_cast<size_t>(end - text.data()));
-  return value;
 }
 
 // Slurm writes "2(x3),1" for three nodes with two tasks and one with one.

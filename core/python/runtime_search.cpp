@@ -4,14 +4,9 @@
 #include <bit>
 
 #include "core/base/file.h"
+#include "core/base/limits.h"
 #include "core/python/dict.h"
 #include "core/target/page_cache.h"
-
-namespace unknot::limits {
-// TO-LIMITS: variables that are searched for an interpreter that has no symbols
-inline constexpr size_t runtime_search_bytes = 128 * MiB;
-inline constexpr size_t searched_variable_bytes = 16 * MiB;  // TO-LIMITS: of those, in one module
-}  // namespace unknot::limits
 
 namespace unknot::python {
 namespace {

@@ -33,22 +33,22 @@ std::vector<Call> path_of(const Report& report, const RankReading& rank) {
   return path;
 }
 
-// The index of the last call that all paths are in. They may be at different lines of it.
-std::optional<size_t> parting_point(const std::vector<std::vector<Call>>& paths) {
+// How many calls all paths are in. They may be at different lines of the last.
+size_t common_depth(const std::vector<std::vector<Call>>& paths) {
   const auto first = std::ranges::find_if(paths, [](const auto& path) { return !path.empty(); });
-  std::optional<size_t> last;
+  size_t common = 0;
   for (size_t depth = 0; first != paths.end() && depth < first->size(); ++depth) {
     const Frame& frame = *(*first)[depth].frame;
     bool same_line = true;
     for (const std::vector<Call>& path : paths) {
       if (path.empty()) continue;
-      if (depth >= path.size() || path[depth].frame->function != frame.function) return last;
+      if (depth >= path.size() || path[depth].frame->function != frame.function) return common;
       same_line = same_line && path[depth].frame->line == frame.line;
     }
-    last = depth;
+    common = depth + 1;
     if (!same_line) break;
   }
-  return last;
+  return common;
 }
 
 // Those that a finding names, then the largest, so that neither is cut off.
@@ -72,15 +72,15 @@ void print_rank_classes(const Report& report, const View& view, Screen& screen) 
   std::vector<std::vector<Call>> paths;
   paths.reserve(classes.size());
   for (const RankClass* each : classes) paths.push_back(path_of(report, job.ranks[each->members.front()]));
-  const auto parting = classes.size() > 1 ? parting_point(paths) : std::nullopt;
+  const size_t common = classes.size() > 1 ? common_depth(paths) : 0;
   std::string heading = classes.size() == 1 ? "All ranks are in one place"
                                             : fmt::format("The ranks are in {} places", classes.size());
   if (const auto path = std::ranges::find_if(paths, [](const auto& each) { return !each.empty(); });
-      parting) {
-    Frame frame = *(*path)[*parting].frame;
+      common > 0) {
+    Frame frame = *(*path)[common - 1].frame;
     frame.line = 0;
     heading += fmt::format(", and part in {} ({})", frame_name(frame),
-                           short_location(frame, *(*path)[*parting].role));
+                           short_location(frame, *(*path)[common - 1].role));
   }
   screen.space();
   screen.line({{heading, Style::heading}});
@@ -97,7 +97,7 @@ void print_rank_classes(const Report& report, const View& view, Screen& screen) 
   for (size_t i = 0; i < classes.size(); ++i) {
     const std::vector<int>& ranks = classes[i]->ranks;
     const std::string who = cut_end(name_of(*classes[i]), width);
-    const int line = parting && !paths[i].empty() ? paths[i][*parting].frame->line : 0;
+    const int line = common > 0 && !paths[i].empty() ? paths[i][common - 1].frame->line : 0;
     const std::string turn = line > 0 ? fmt::format(", from line {}", line) : "";
     const size_t room = screen.width() - std::min(screen.width(), width + turn.size() + 8);
     std::string where = rank_whereabouts(report, job.ranks[classes[i]->members.front()], room);

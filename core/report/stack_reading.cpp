@@ -8,8 +8,6 @@ namespace {
 using Frames = std::span<const Frame>;
 using Roles = std::vector<FrameRole>;
 
-bool is_python(const Frame& frame) { return frame.kind == FrameKind::python; }
-
 // A stripped interpreter may carry any name, or none in a pasted text. A program that embeds Python shares
 // its module, so only what lies between the interpreter's frames counts as the interpreter's.
 void fold_nameless_interpreter_frames(Frames frames, Roles& roles, Text interpreter_module) {

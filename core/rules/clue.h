@@ -9,27 +9,29 @@
 namespace unknot {
 
 enum class Meaning : uint8_t {
-  throws,            // An exception is on its way. `text` is its type, and `argument` holds its message.
-  builds_exception,  // The same, if the frame is a constructor.
-  terminates,        // An exception was not caught, or the program gave up.
-  raises,            // The thread sends a signal.
-  aborts,            // The thread ends the process on purpose.
-  handles_fault,     // A handler of fatal signals.
-  explains_crash,    // `text` and `remedy` hold for a crash in or under it.
-  needs_pointer,     // It cannot run with a null `argument`.
-  sleeps,            // A thread whose stack ends here waits, and has not crashed.
-  step,              // `text` says what goes on, and `argument` to what.
-  shuts_down,        // The interpreter waits for threads before it exits.
-  collective,        // The thread waits for other ranks, in the operation that `text` names.
-  rendezvous,        // It waits for them to start.
-  awaits_work,       // It waits for queued work, as on a GPU, which may include a collective.
-  awaits_data,       // It waits for its worker processes.
+  throws,              // An exception is on its way. `text` is its type, and `argument` holds its message.
+  builds_exception,    // The same, if the frame is a constructor.
+  terminates,          // An exception was not caught, or the program gave up.
+  raises,              // The thread sends a signal.
+  aborts,              // The thread ends the process on purpose.
+  handles_fault,       // A handler of fatal signals.
+  explains_crash,      // `text` and `remedy` hold for a crash in or under it.
+  needs_pointer,       // It cannot run with a null `argument`.
+  sleeps,              // A thread whose stack ends here waits, and has not crashed.
+  step,                // `text` says what goes on, and `argument` to what.
+  shuts_down,          // The interpreter waits for threads before it exits.
+  collective,          // The thread waits for other ranks, in the operation that `text` names.
+  rendezvous,          // It waits for them to start.
+  awaits_work,         // It waits for queued work, as on a GPU, which may include a collective.
+  awaits_data,         // It waits for its worker processes.
+  spins,               // The CPU time that it uses there is a wait, and no progress.
+  spins_if_innermost,  // The same for a pool, which also calls the program's own code.
 };
 
-inline constexpr auto meaning_names =
-    std::to_array<std::string_view>({"throws", "builds-exception", "terminates", "raises", "aborts",
-                                     "handles-fault", "explains-crash", "needs-pointer", "sleeps", "step",
-                                     "shuts-down", "collective", "rendezvous", "awaits-work", "awaits-data"});
+inline constexpr auto meaning_names = std::to_array<std::string_view>(
+    {"throws", "builds-exception", "terminates", "raises", "aborts", "handles-fault", "explains-crash",
+     "needs-pointer", "sleeps", "step", "shuts-down", "collective", "rendezvous", "awaits-work",
+     "awaits-data", "spins", "spins-if-innermost"});
 
 struct Clue {
   Meaning means = Meaning::step;

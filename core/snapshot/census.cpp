@@ -4,13 +4,6 @@
 
 #include "core/base/limits.h"
 
-namespace unknot::limits {
-inline constexpr size_t written_processes = 250'000;   // TO-LIMITS: in one text or saved report
-inline constexpr size_t written_threads = 2'000'000;   // TO-LIMITS: likewise
-inline constexpr size_t written_frames = 10'000'000;   // TO-LIMITS: likewise; equal stacks count once
-inline constexpr size_t written_records = 20'000'000;  // TO-LIMITS: likewise, the items of all other lists
-}  // namespace unknot::limits
-
 namespace unknot {
 
 bool Census::within_limits() const {

@@ -12,10 +12,6 @@
 #include "core/snapshot/json_text.h"
 #include "core/transcript/decoded_input.h"
 
-namespace unknot::limits {
-inline constexpr size_t json_known_stacks_bytes = 64 * MiB;
-}  // namespace unknot::limits
-
 namespace unknot {
 namespace {
 

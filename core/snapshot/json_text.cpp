@@ -4,10 +4,6 @@
 
 #include "core/base/limits.h"
 
-namespace unknot::limits {
-inline constexpr size_t json_stack_text_bytes = 512 * KiB;
-}  // namespace unknot::limits
-
 namespace unknot {
 
 void JsonText::start(std::streambuf& source) {

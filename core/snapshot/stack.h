@@ -42,6 +42,8 @@ struct Frame {
   bool operator==(const Frame&) const = default;
 };
 
+inline bool is_python(const Frame& frame) { return frame.kind == FrameKind::python; }
+
 // Why a thread's native frames end where they do.
 enum class StackEnd : uint8_t {
   complete,

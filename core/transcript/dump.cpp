@@ -1,7 +1,7 @@
 #include "core/transcript/dump.h"
 
+#include "core/base/scan.h"
 #include "core/transcript/interleave.h"
-#include "core/transcript/scan.h"
 
 namespace unknot::transcript {
 namespace {

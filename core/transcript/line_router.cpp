@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "core/base/limits.h"
+#include "core/base/scan.h"
 #include "core/transcript/formats/native_parts.h"
 #include "core/transcript/markup.h"
-#include "core/transcript/scan.h"
 #include "core/transcript/unwrap.h"
 
 namespace unknot::transcript {

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "core/base/limits.h"
+#include "core/base/scan.h"
 #include "core/transcript/formats/native_parts.h"
 #include "core/transcript/formats/numbered_frame.h"
-#include "core/transcript/scan.h"
 
 namespace unknot::transcript {
 namespace {

@@ -3,8 +3,8 @@
 #include <array>
 #include <span>
 
+#include "core/base/scan.h"
 #include "core/base/unicode.h"
-#include "core/transcript/scan.h"
 
 namespace unknot::transcript {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "core/base/file.h"
 #include "core/base/limits.h"
+#include "core/base/scan.h"
 #include "core/names/cython_name.h"
-#include "core/transcript/scan.h"
 
 namespace unknot::transcript {
 namespace {

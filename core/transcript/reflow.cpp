@@ -1,6 +1,6 @@
 #include "core/transcript/reflow.h"
 
-#include "core/transcript/scan.h"
+#include "core/base/scan.h"
 
 namespace unknot::transcript {
 namespace {

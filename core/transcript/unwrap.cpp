@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/base/limits.h"
-#include "core/transcript/scan.h"
+#include "core/base/scan.h"
 
 namespace unknot::transcript {
 namespace {

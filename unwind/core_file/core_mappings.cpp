@@ -6,11 +6,6 @@
 #include "core/base/limits.h"
 #include "unwind/elf/auxiliary_vector.h"
 
-namespace unknot::limits {
-inline constexpr size_t loaded_libraries = 65'536;      // TO-LIMITS: entries of the loader's list
-inline constexpr size_t loader_search_bytes = 2 * MiB;  // TO-LIMITS: a core's memory, searched for that list
-}  // namespace unknot::limits
-
 namespace unknot {
 namespace {
 

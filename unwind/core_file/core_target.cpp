@@ -12,11 +12,6 @@
 #include "unwind/elf/auxiliary_vector.h"
 #include "unwind/unwinding_target.h"
 
-namespace unknot::limits {
-// TO-LIMITS: a segment that may hold variables, in a core that names no modules
-inline constexpr size_t variable_segment_bytes = 4 * MiB;
-}  // namespace unknot::limits
-
 namespace unknot {
 namespace {
 

@@ -4,11 +4,8 @@
 #include <filesystem>
 
 #include "core/base/file.h"
+#include "core/base/limits.h"
 #include "unwind/debug_info/debuginfod.h"
-
-namespace unknot::limits {
-inline constexpr size_t searched_files = 500'000;  // TO-LIMITS: files under --lib-path, searched by build-id
-}
 
 namespace unknot {
 namespace {

@@ -9,10 +9,6 @@
 #include "core/base/unicode.h"
 #include "unwind/core_file/core_contents.h"
 
-namespace unknot::limits {
-inline constexpr size_t minidump_modules = 65'536;  // TO-LIMITS: the modules that a minidump lists
-}
-
 namespace unknot {
 namespace {
 

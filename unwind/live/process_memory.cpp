@@ -39,11 +39,11 @@ std::string path_in(std::string_view rest) {
 }
 
 std::optional<Mapping> parse_mapping(std::string_view line) {
-  const std::string_view range = take_word(line);
-  const std::string_view access = take_word(line);
-  const auto offset = parse_number<uint64_t>(take_word(line), 16);
-  const std::string_view device = take_word(line);
-  const std::string_view inode = take_word(line);
+  const std::string_view range = take_field(line);
+  const std::string_view access = take_field(line);
+  const auto offset = parse_number<uint64_t>(take_field(line), 16);
+  const std::string_view device = take_field(line);
+  const std::string_view inode = take_field(line);
   const size_t dash = range.find('-');
   const auto begin = parse_number<uint64_t>(range.substr(0, dash), 16);
   const auto end = parse_number<uint64_t>(range.substr(dash + 1), 16);

@@ -4,12 +4,8 @@
 
 #include <algorithm>
 
+#include "core/base/limits.h"
 #include "unwind/stack/x86_64_paths.h"
-
-namespace unknot::limits {
-inline constexpr size_t derived_frame_bytes = 16 * 1024;  // TO-LIMITS: searched for a proven return address
-inline constexpr size_t derived_frame_callers = 12;       // TO-LIMITS: return addresses that are tried there
-}  // namespace unknot::limits
 
 namespace unknot {
 namespace {

@@ -6,10 +6,6 @@
 #include "core/base/limits.h"
 #include "unwind/stack/derived_rule.h"
 
-namespace unknot::limits {
-inline constexpr size_t derived_rules = 1000;  // TO-LIMITS: places without unwind tables in one stack
-}  // namespace unknot::limits
-
 namespace unknot {
 namespace {
 

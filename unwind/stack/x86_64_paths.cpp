@@ -4,9 +4,7 @@
 #include <deque>
 #include <unordered_set>
 
-namespace unknot::limits {
-inline constexpr size_t followed_instructions = 8000;  // TO-LIMITS: per search in code without unwind tables
-}  // namespace unknot::limits
+#include "core/base/limits.h"
 
 namespace unknot::x86_64 {
 namespace {

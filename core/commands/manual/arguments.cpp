@@ -1,6 +1,6 @@
 #include "core/commands/manual/arguments.h"
 
-#include "core/transcript/scan.h"
+#include "core/base/scan.h"
 
 namespace unknot {
 
@@ -17,13 +17,13 @@ bool repeats(const Option& option) {
 
 std::vector<std::string_view> choices_of(const Option& option) {
   std::string_view help = option.help;
-  std::vector<std::string_view> choices{transcript::take_word(help)};
+  std::vector<std::string_view> choices{take_word(help)};
   while (choices.back().ends_with(',')) {
     choices.back().remove_suffix(1);
-    choices.push_back(transcript::take_word(help));
+    choices.push_back(take_word(help));
   }
-  if (transcript::take_word(help) != "or") return {};
-  choices.push_back(transcript::take_word(help));
+  if (take_word(help) != "or") return {};
+  choices.push_back(take_word(help));
   if (!help.empty()) return {};
   return choices;
 }

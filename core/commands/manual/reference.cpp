@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/scan.h"
 #include "core/base/version.h"
 #include "core/commands/interactive/commands.h"
 #include "core/commands/manual/arguments.h"
-#include "core/transcript/scan.h"
 
 namespace unknot {
 namespace {
@@ -40,7 +40,7 @@ Entry entry_for(const Command& command, std::string& last_explained) {
   for (const Option& option : command.options) {
     if (!is_positional(option)) continue;
     explained += fmt::format(" {}: {}.", option.name, option.help);
-    if (transcript::is_upper(option.name.front())) {
+    if (is_upper(option.name.front())) {
       placeholders += fmt::format(" {}{}", option.name, repeats(option) ? "..." : "");
     } else {
       literal_words.emplace_back(option.name);

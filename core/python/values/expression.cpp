@@ -7,12 +7,11 @@
 #include <optional>
 
 #include "core/base/limits.h"
+#include "core/base/scan.h"
 #include "core/base/unicode.h"
 
 namespace unknot::python {
 namespace {
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 bool is_name_character(char c) {
   return c == '_' || is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||

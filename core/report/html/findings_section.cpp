@@ -2,16 +2,12 @@
 #include <algorithm>
 #include <map>
 
+#include "core/base/limits.h"
 #include "core/report/columns.h"
 #include "core/report/finding_words.h"
 #include "core/report/frame_words.h"
 #include "core/report/html/wait_picture.h"
 #include "core/report/thread_words.h"
-
-namespace unknot::limits {
-inline constexpr size_t html_findings = 100;  // TO-LIMITS: findings in a page
-inline constexpr size_t html_evidence = 100;  // TO-LIMITS: lines of one finding's evidence in a page
-}  // namespace unknot::limits
 
 namespace unknot::html {
 namespace {

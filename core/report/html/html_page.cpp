@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/base/embedded.h"
+#include "core/base/limits.h"
 #include "core/base/version.h"
 #include "core/job/job_reading.h"
 #include "core/report/columns.h"
@@ -14,11 +15,6 @@
 #include "core/report/frame_words.h"
 #include "core/report/html/sections.h"
 #include "core/report/thread_words.h"
-
-namespace unknot::limits {
-inline constexpr size_t html_processes = 200;  // TO-LIMITS: processes that a page lists
-inline constexpr size_t html_warnings = 200;   // TO-LIMITS: warnings in a page
-}  // namespace unknot::limits
 
 namespace unknot {
 

@@ -2,13 +2,9 @@
 
 #include <ostream>
 
+#include "core/base/limits.h"
 #include "core/base/unicode.h"
 #include "core/report/columns.h"
-
-namespace unknot::limits {
-inline constexpr size_t html_text_width = 4'000;  // TO-LIMITS: characters of one name or value in a page
-inline constexpr size_t html_text_lines = 200;    // TO-LIMITS: lines of one message in a page
-}  // namespace unknot::limits
 
 namespace unknot::html {
 namespace {

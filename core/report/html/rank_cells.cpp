@@ -4,13 +4,10 @@
 #include <bit>
 #include <set>
 
+#include "core/base/limits.h"
 #include "core/report/frame_words.h"
 #include "core/report/job_words.h"
 #include "core/report/thread_words.h"
-
-namespace unknot::limits {
-inline constexpr size_t html_rank_cells = 1'024;  // TO-LIMITS: ranks that get a cell each in a page's grid
-}  // namespace unknot::limits
 
 namespace unknot::html {
 namespace {

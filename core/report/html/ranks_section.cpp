@@ -4,17 +4,13 @@
 #include <algorithm>
 #include <set>
 
+#include "core/base/limits.h"
 #include "core/job/job_reading.h"
 #include "core/report/columns.h"
 #include "core/report/frame_words.h"
 #include "core/report/html/rank_cells.h"
 #include "core/report/html/sections.h"
 #include "core/report/thread_words.h"
-
-namespace unknot::limits {
-inline constexpr size_t html_classes = 50;  // TO-LIMITS: rows in a page's table of classes
-inline constexpr size_t html_hosts = 500;   // TO-LIMITS: hosts without an answer that a page names
-}  // namespace unknot::limits
 
 namespace unknot::html {
 namespace {

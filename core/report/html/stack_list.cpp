@@ -4,18 +4,11 @@
 
 #include <algorithm>
 
+#include "core/base/limits.h"
 #include "core/job/job_reading.h"
 #include "core/report/frame_words.h"
 #include "core/report/groups.h"
 #include "core/report/outline.h"
-
-// --full allows ten times as many.
-namespace unknot::limits {
-inline constexpr size_t html_stacks = 500;       // TO-LIMITS: distinct stacks in a page
-inline constexpr size_t html_frames = 12'000;    // TO-LIMITS: frames of all stacks in a page
-inline constexpr size_t html_stack_rows = 500;   // TO-LIMITS: rows of one stack in a page
-inline constexpr size_t html_fold_frames = 300;  // TO-LIMITS: frames that one fold of a page opens to
-}  // namespace unknot::limits
 
 namespace unknot::html {
 namespace {

@@ -1,15 +1,11 @@
 // The asyncio tasks of each process, in the groups of `unknot tasks`.
 #include <algorithm>
 
+#include "core/base/limits.h"
 #include "core/report/frame_words.h"
 #include "core/report/html/sections.h"
 #include "core/report/task_words.h"
 #include "core/report/thread_words.h"
-
-namespace unknot::limits {
-inline constexpr size_t html_task_groups = 200;  // TO-LIMITS: groups of asyncio tasks in a page
-inline constexpr size_t html_task_frames = 50;   // TO-LIMITS: frames of one task in a page
-}  // namespace unknot::limits
 
 namespace unknot::html {
 namespace {

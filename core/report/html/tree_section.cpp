@@ -1,16 +1,13 @@
 // The stacks merged from the outermost frame inwards, so that a branch shows where threads and ranks part.
 #include <algorithm>
 
+#include "core/base/limits.h"
 #include "core/report/columns.h"
 #include "core/report/frame_place.h"
 #include "core/report/frame_words.h"
 #include "core/report/html/rank_cells.h"
 #include "core/report/html/sections.h"
 #include "core/report/thread_words.h"
-
-namespace unknot::limits {
-inline constexpr size_t html_tree_depth = 12;  // TO-LIMITS: branches within branches in a page's tree
-}  // namespace unknot::limits
 
 namespace unknot::html {
 namespace {

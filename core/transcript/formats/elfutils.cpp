@@ -1,8 +1,8 @@
 // eu-stack and `coredumpctl info`, which both unwind with elfutils and print nearly alike.
+#include "core/base/scan.h"
 #include "core/transcript/formats/native_parts.h"
 #include "core/transcript/formats/numbered_frame.h"
 #include "core/transcript/formats/signal_names.h"
-#include "core/transcript/scan.h"
 
 namespace unknot::transcript {
 namespace {

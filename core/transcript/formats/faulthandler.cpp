@@ -1,8 +1,8 @@
 // What faulthandler prints around its `File` lines, and the C stack that it adds from 3.14 on.
+#include "core/base/scan.h"
 #include "core/transcript/formats/native_parts.h"
 #include "core/transcript/formats/python_parts.h"
 #include "core/transcript/formats/signal_names.h"
-#include "core/transcript/scan.h"
 
 namespace unknot::transcript {
 namespace {

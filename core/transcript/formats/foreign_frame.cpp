@@ -1,6 +1,6 @@
 // Frames of tools that we do not read. They are counted, so that nobody takes the report for the whole text.
+#include "core/base/scan.h"
 #include "core/transcript/reading.h"
-#include "core/transcript/scan.h"
 
 namespace unknot::transcript {
 namespace {

@@ -1,8 +1,8 @@
 // What gdb prints around its frames: thread headers, stops, prompts, and the lines of `py-bt`.
+#include "core/base/scan.h"
 #include "core/transcript/formats/python_parts.h"
 #include "core/transcript/formats/signal_names.h"
 #include "core/transcript/reading.h"
-#include "core/transcript/scan.h"
 
 namespace unknot::transcript {
 namespace {

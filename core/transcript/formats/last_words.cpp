@@ -1,7 +1,7 @@
 // What the C and C++ runtimes print before they abort.
 #include "core/base/limits.h"
+#include "core/base/scan.h"
 #include "core/transcript/reading.h"
-#include "core/transcript/scan.h"
 
 namespace unknot::transcript {
 namespace {

@@ -1,8 +1,8 @@
 // lldb's `bt`: "thread #1, name = ..." and "frame #0: 0x... module`function(arguments) at file:line".
+#include "core/base/scan.h"
 #include "core/transcript/formats/native_parts.h"
 #include "core/transcript/formats/signal_names.h"
 #include "core/transcript/reading.h"
-#include "core/transcript/scan.h"
 
 namespace unknot::transcript {
 namespace {

@@ -1,9 +1,9 @@
 // macOS crash reports, in the classic and the translated form. The JSON copy after the latter has no line
 // that a rule knows.
+#include "core/base/scan.h"
 #include "core/transcript/formats/native_parts.h"
 #include "core/transcript/formats/signal_names.h"
 #include "core/transcript/reading.h"
-#include "core/transcript/scan.h"
 
 namespace unknot::transcript {
 namespace {

@@ -2,9 +2,9 @@
 #include <utility>
 
 #include "core/base/limits.h"
+#include "core/base/scan.h"
 #include "core/transcript/formats/native_parts.h"
 #include "core/transcript/formats/python_parts.h"
-#include "core/transcript/scan.h"
 
 namespace unknot::transcript {
 namespace {

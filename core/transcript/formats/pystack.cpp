@@ -1,8 +1,8 @@
 // `pystack remote` and `pystack core`: frames like `(Python) File "a.py", line 3, in f`, outermost first.
+#include "core/base/scan.h"
 #include "core/transcript/formats/native_parts.h"
 #include "core/transcript/formats/python_parts.h"
 #include "core/transcript/formats/signal_names.h"
-#include "core/transcript/scan.h"
 
 namespace unknot::transcript {
 namespace {

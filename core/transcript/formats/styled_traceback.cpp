@@ -1,8 +1,8 @@
 // Python tracebacks as IPython and Jupyter, Rich, and `pytest --tb=short` restyle them.
 #include "core/base/limits.h"
+#include "core/base/scan.h"
 #include "core/transcript/formats/native_parts.h"
 #include "core/transcript/formats/python_parts.h"
-#include "core/transcript/scan.h"
 
 namespace unknot::transcript {
 namespace {

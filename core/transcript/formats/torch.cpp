@@ -2,9 +2,9 @@
 // "#4 function from file:line".
 #include <utility>
 
+#include "core/base/scan.h"
 #include "core/transcript/formats/native_parts.h"
 #include "core/transcript/formats/numbered_frame.h"
-#include "core/transcript/scan.h"
 
 namespace unknot::transcript {
 namespace {

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string_view>
 
-namespace unknot::transcript {
+namespace unknot {
 
 inline constexpr size_t npos = std::string_view::npos;
 using Choices = std::initializer_list<std::string_view>;
@@ -145,4 +145,4 @@ inline bool skip_shape(std::string_view& text, std::string_view shape) {
 
 inline bool has_shape(std::string_view text, std::string_view shape) { return skip_shape(text, shape); }
 
-}  // namespace unknot::transcript
+}  // namespace unknot
