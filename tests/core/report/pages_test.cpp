@@ -126,7 +126,7 @@ TEST_CASE("ranks with equal stacks share a group, and can be chosen") {
     job.processes.push_back(
         {.rank = rank, .threads = {thread_with({python(rank == 2 ? "load" : "barrier")})}});
   }
-  CHECK_THAT(shown(job), Contains("64 processes, 64 threads") && Contains("Thread in rank 2\n") &&
+  CHECK_THAT(shown(job), Contains("Job (64 ranks)") && Contains("Thread in rank 2\n") &&
                              Contains("63 threads (in ranks 0-1, 3-63)"));
   CHECK_THAT(shown(job, {.page = Page::stacks, .ranks = {2}}), Contains("load") && !Contains("barrier"));
   CHECK(shown(job, {.ranks = {64}}) == "error: no process has rank 64");
