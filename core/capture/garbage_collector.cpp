@@ -26,6 +26,9 @@ bool holds_object_list(const python::Objects& objects, const NativeFrame& frame)
     const bool links_back = word % sizeof(Address) == 0 && first != head && first &&
                             python::untagged(objects.memory.follow(first + sizeof(Address))) == head;
     if (links_back && objects.is(first + objects.layout.gc_head_size, TypeFlag::has_gc)) return true;
+    // Only some builds of 3.6 have the patch that pads the head's three words to four.
+    if (links_back && objects.layout.minor == 6 && objects.is(first + 3 * sizeof(Address), TypeFlag::has_gc))
+      return true;
     head = head + sizeof(Address);
   }
   return false;

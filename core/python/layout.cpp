@@ -82,6 +82,10 @@ bool adopt_published_offsets(Layout& layout, Memory& memory, Address debug_offse
     if (field.size != 0 && *offset % field.size != 0) return false;
     field.value = *offset;
   }
+  // It is not published, but lies in one structure with the modules, which 3.14.5 moved.
+  if (layout.interpreter_import_lock)
+    adopted.interpreter_import_lock.value +=
+        adopted.interpreter_modules.value - layout.interpreter_modules.value;
   layout = adopted;
   return true;
 }

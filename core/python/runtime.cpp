@@ -18,12 +18,13 @@ struct Version {
   uint64_t hex = 0;
 
   int minor() const { return static_cast<int>((hex >> 16) & 0xFF); }
+  int micro() const { return static_cast<int>((hex >> 8) & 0xFF); }
   bool plausible() const { return hex >> 24 == 3; }
 
   std::string text() const {
     const uint64_t level = (hex >> 4) & 0xF;
     const std::string_view stage = level == 0xA ? "a" : level == 0xB ? "b" : level == 0xC ? "rc" : "";
-    const std::string release = fmt::format("3.{}.{}", minor(), (hex >> 8) & 0xFF);
+    const std::string release = fmt::format("3.{}.{}", minor(), micro());
     return stage.empty() ? release : fmt::format("{}{}{}", release, stage, hex & 0xF);
   }
 };
@@ -45,6 +46,15 @@ int minor_in_name(std::string_view path) {
   int minor = 0;
   if (start != std::string_view::npos) std::from_chars(&name[start] + prefix.size(), &name.back() + 1, minor);
   return minor;
+}
+
+// 3.7.4 aligned PyGC_Head to 16 bytes, and so moved what follows the collector's lists in _PyRuntime.
+void undo_later_alignment(Layout& layout, Version version) {
+  constexpr uint64_t earlier_head_size = 24, moved_by = 88;
+  if (version.minor() != 7 || version.micro() >= 4 || layout.gc_head_size.value == earlier_head_size) return;
+  layout.gc_head_size.value = earlier_head_size;
+  layout.runtime_gil.value -= moved_by;
+  layout.runtime_collecting.value -= moved_by;
 }
 
 tl::unexpected<Error> unreadable_python(std::string_view cause) {
@@ -127,6 +137,7 @@ class Finder {
     if (!adopt_published_offsets(runtime_.layout, memory_, runtime_.state)) {
       return unreadable_python(name + " publishes offsets that make no sense");
     }
+    undo_later_alignment(runtime_.layout, version);
     first_interpreter();
     runtime_.release = Text(version.text());
     return runtime_;

@@ -90,6 +90,10 @@ void WithBlocks::add_managers(const PythonFrame& frame, size_t depth, std::vecto
 void WithBlocks::add_generator(Address generator, std::vector<EnteredManager>& managers) {
   const Layout& layout = objects_.layout;
   if (objects_.type_name(generator) != "generator") return;
+  // A running one is on its thread's stack. From 3.14 on, its own depth takes in a `with` that it only
+  // enters.
+  const auto state = objects_.get_signed(generator, layout.generator_state);
+  if (state && *state >= static_cast<int64_t>(layout.generator_executing.value)) return;
   const Address address = layout.generator_frame ? generator + layout.generator_frame
                                                  : objects_.pointer(generator, layout.generator_frame_object);
   const PythonFrame frame{

@@ -76,6 +76,11 @@ def interpreter(series):
     return unavailable(f"Python {series}")
 
 
+def early_release(release):
+    """A patch release whose structures differ from those of its series' table, for use inside a test."""
+    return _installed_in(MATRIX / f"early-{release}", "conda") or unavailable(f"Python {release}")
+
+
 def torch_interpreters():
     """Debian's PyTorch, and conda-forge's current one."""
     return [each for each in (DEBIAN, _installed_in(MATRIX / "torch", "conda")) if each]

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness.matrix import DEBIAN, debuggers, interpreter, interpreters
+from harness.matrix import DEBIAN, debuggers, early_release, interpreter, interpreters
 from harness.program import Program
 from harness.reports import functions, report, thread_named, unknot
 
@@ -64,6 +64,10 @@ def test_tasks_have_their_stacks_loops_and_awaits(python, kind):
     assert len({task["loop"] for task in tasks.values()}) == 3
     assert sum(name.startswith("Task-") for name in tasks) == 2
     assert deadlocks(found) == []
+
+
+def test_tasks_are_found_where_an_early_release_keeps_them():
+    test_tasks_have_their_stacks_loops_and_awaits(early_release("3.14.0"), "c")
 
 
 @pytest.mark.parametrize("kind", ["c", "python", "opaque"])

@@ -1,4 +1,4 @@
-// glibc's locks, each told by its shape. Programs embed them, so their layout does not change.
+// glibc's locks, each told by its shape. Programs embed them, so their sizes do not change.
 #pragma once
 
 #include <optional>
@@ -25,6 +25,7 @@ std::optional<OwnedLock> rwlock_at(Memory& memory, const FutexWait& futex, bool 
 std::optional<uint64_t> stream_lock_owner(Memory& memory, const FutexWait& futex);
 // A semaphore with a waiter has this value.
 std::optional<uint32_t> semaphore_value(Memory& memory, const FutexWait& futex);
+bool awaits_thread_state(const FutexWait& futex);
 bool is_running_once(Memory& memory, const FutexWait& futex);
 
 // The tid in a thread's descriptor, which is in the target's own PID namespace whatever the source.

@@ -49,8 +49,10 @@ Wait NativeWaits::of(const MergedThread& waiter, const FutexWait& futex) {
 std::optional<Wait> NativeWaits::as_join(const MergedThread& waiter, const FutexWait& futex) {
   const CopiedThread* joined = threads_.with_descriptor_around(futex.word);
   if (joined == nullptr || joined == waiter.thread) return std::nullopt;
-  if (joined != threads_.with_inner_tid(futex.expected) && !is_in(waiter.native, {"join"}))
+  if (joined != threads_.with_inner_tid(futex.expected) && !glibc::awaits_thread_state(futex) &&
+      !is_in(waiter.native, {"join"})) {
     return std::nullopt;
+  }
   return Wait{
       .kind = WaitKind::join,
       .address = futex.word,
@@ -71,6 +73,10 @@ std::optional<Wait> NativeWaits::as_rwlock(const MergedThread& waiter, const Fut
 
 std::optional<Wait> NativeWaits::as_mutex(const MergedThread& waiter, const FutexWait& futex) {
   const bool named = is_in(waiter.native, {"pthread_mutex_"});
+  // glibc never waits through syscall(). Rust does, on the same values, and keeps the guarded data beside
+  // them.
+  if (!named && !waiter.native.frames.empty() && waiter.native.frames.front().symbol == "syscall")
+    return std::nullopt;
   Wait wait{.kind = WaitKind::mutex, .address = futex.word};
   if (const auto mutex = glibc::mutex_at(memory_, futex); mutex && mutex->owner != 0) {
     // The shape alone is enough to name a thread that exists, but not to say that one has gone.

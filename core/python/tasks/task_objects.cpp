@@ -37,7 +37,7 @@ class TaskFinder {
   // From 3.14 on, C tasks are linked through a node inside them, in a ring for each thread.
   void search_ring(Address owner, const Field& member) {
     if (!member) return;
-    const Address head = owner + member;
+    const Address head = ring_head_near(owner + member);
     const auto after = [&](Address node) -> std::optional<Address> {
       const Address next = objects_.pointer(node, layout_.ring_next);
       if (objects_.pointer(next, layout_.ring_previous) != node) return std::nullopt;
@@ -51,6 +51,16 @@ class TaskFinder {
   }
 
  private:
+  // Its place is not in _Py_DebugOffsets, and 3.14.4 and 3.14.5 moved it. A thread's next ring is 3 words on.
+  Address ring_head_near(Address expected) const {
+    for (const int64_t words : {0, -1, 1, -2, 2, -3, -4, -5, -6}) {
+      const Address head = expected + static_cast<uint64_t>(words) * word;
+      if (objects_.pointer(objects_.pointer(head, layout_.ring_next), layout_.ring_previous) == head)
+        return head;
+    }
+    return expected;
+  }
+
   std::vector<Address> members(Address set) {
     if (!set) return {};
     auto items = items_of(types_, set, limits::tasks);

@@ -53,6 +53,34 @@ TEST_CASE("an rwlock names its writer, and never a reader") {
   pthread_rwlock_unlock(&lock);
 }
 
+TEST_CASE("a mutex with a priority ceiling has an owner") {
+  OwnMemory memory;
+  constexpr uint32_t ceiling = 10U << 19;
+  alignas(8) const std::array<uint32_t, 10> mutex{ceiling | 2, 1, 4242, 1, 64};
+  CHECK(mutex_at(memory, {.word = address_of(&mutex), .expected = ceiling | 2}).value().owner == 4242);
+}
+
+TEST_CASE("an rwlock from before glibc 2.25 names its writer, whatever its counters are") {
+  OwnMemory memory;
+  const uint32_t wakeups = GENERATE(0U, 2U, 3U, 4U);
+  alignas(8) const std::array<uint32_t, 14> lock{0, 0, wakeups, wakeups, 1, 1, 4242};
+  for (const bool writes : {false, true}) {
+    const auto read =
+        rwlock_at(memory, {.word = address_of(&lock[writes ? 3 : 2]), .expected = wakeups}, writes);
+    CHECK(read.value().address == address_of(&lock));
+    CHECK(read.value().owner == 4242);
+  }
+}
+
+TEST_CASE("a semaphore from before glibc 2.21 counts its waiters in its second word") {
+  OwnMemory memory;
+  alignas(8) std::array<uint32_t, 8> semaphore{0, 128, 1};
+  CHECK(semaphore_value(memory, {.word = address_of(&semaphore)}) == 0U);
+  semaphore = {0, 0, 1};
+  CHECK(semaphore_value(memory, {.word = address_of(&semaphore), .shared = true}) == 0U);
+  CHECK_FALSE(semaphore_value(memory, {.word = address_of(&semaphore)}));
+}
+
 TEST_CASE("a thread's descriptor holds its tid") {
   OwnMemory memory;
   CHECK(tid_in_descriptor(memory, Address(pthread_self())) == gettid());
