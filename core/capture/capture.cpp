@@ -12,6 +12,7 @@
 #include "core/capture/locks/lock_waits.h"
 #include "core/capture/membership.h"
 #include "core/capture/prepare.h"
+#include "core/snapshot/heartbeat.h"
 
 namespace unknot {
 namespace {
@@ -129,6 +130,9 @@ Result<Snapshot> capture(Target& target, System& system, const CaptureOptions& o
     if (process.signal) complete_signal(target, *copy, merged, *process.signal);
     if (merged.thread != nullptr && !process.threads.back().wait)
       process.threads.back().wait = kernel_waits.of(*merged.thread);
+    auto& wait = process.threads.back().wait;
+    if (wait && wait->kind == WaitKind::sleep && lock_waits.is_heartbeat(merged))
+      wait->name = Text(heartbeat_sleep);
   }
   if (options.interrupted && options.interrupted()) return fail("interrupted");
   membership.describe(process);

@@ -215,7 +215,8 @@ class ProcessActivity {
       const Wait* wait = endless_wait(report_, activity.ref);
       // Only the kernel tells whether another process shares what it waits on.
       return report_.thread(activity.ref).kernel &&
-             (is_dormant(report_, activity.ref) || (wait != nullptr && wait->kind == WaitKind::join));
+             (is_dormant(report_, activity.ref) || (wait != nullptr && wait->kind == WaitKind::join) ||
+              (wait != nullptr && wait->kind == WaitKind::future && !wait->releasers.empty()));
     };
     if (!process_.all_threads || !std::ranges::all_of(threads_, depends_on_others)) return;
     finding.evidence.emplace_back(

@@ -88,6 +88,7 @@ std::string deadlock_summary(const Report& report, const StuckThreads& stuck) {
   if (stuck.members.size() > 1) return fmt::format("{} threads wait for each other", stuck.members.size());
   const Wait& wait = *report.wait(stuck.members.front());
   if (wait.kind == WaitKind::join) return "a thread waits for its own end";
+  if (wait.kind == WaitKind::future) return "a pool's worker waits for a future that only it could complete";
   if (wait.kind == WaitKind::pipe_write) return "a thread has filled a pipe that only it could read";
   return fmt::format("a thread waits for {}, which it holds itself", awaited_words(wait));
 }
@@ -110,6 +111,9 @@ std::string_view deadlock_remedy(const Report& report, const StuckThreads& stuck
   std::set<WaitKind> kinds;
   for (const ThreadRef ref : stuck.members) kinds.insert(report.wait(ref)->kind);
   const auto has = [&](WaitKind kind) { return kinds.contains(kind); };
+  if (kinds.size() == 1 && has(WaitKind::future))
+    return "Do not wait in a pool's task for another task of that pool: give the inner ones a pool of their "
+           "own.";
   if (stuck.members.size() == 1 || (kinds.size() == 1 && has(WaitKind::gil)))
     return remedy_for_one(*kinds.begin());
   if (has(WaitKind::gil)) {
@@ -126,6 +130,7 @@ std::string_view deadlock_remedy(const Report& report, const StuckThreads& stuck
   if (has(WaitKind::pipe_read)) {
     return "Flush or close the pipe's writing end before waiting, in every process that has inherited it.";
   }
+  if (has(WaitKind::future)) return "Wait for a future only while holding nothing that its task needs.";
   if (has(WaitKind::import_lock)) return "Do not wait for another thread while a module is being imported.";
   if (has(WaitKind::loader_lock)) return "Take no lock and wait for no thread in a library's constructor.";
   if (has(WaitKind::join) || has(WaitKind::child)) {

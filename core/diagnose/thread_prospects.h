@@ -11,7 +11,7 @@ namespace unknot {
 const Wait* endless_wait(const Report& report, ThreadRef ref);
 // It waits without end and without a known owner, for something that only its own process can give.
 bool is_dormant(const Report& report, ThreadRef ref);
-// It is dormant, or idle in a pool, so it cannot be the first of its process to act.
+// It is dormant, idle in a pool or a mere heartbeat, so it cannot be the first of its process to act.
 bool is_passive(const Report& report, ThreadRef ref);
 // The interpreter made its blocking call, so it does nothing more until it has the GIL.
 bool returns_to_interpreter(const Report& report, ThreadRef ref);

@@ -48,7 +48,7 @@ def test_shutdown_names_the_thread_that_it_waits_for(interpreter):
     ("name", "words"),
     [
         ("sleep_with_gil", "keeps the GIL from 1 other thread while it sleeps"),
-        ("wait_for_own_pool", "Every thread waits without a timeout for another one"),
+        ("wait_for_forgotten_event", "Every thread waits without a timeout for another one"),
     ],
 )
 def test_a_standstill_without_a_fault_is_explained(name, words):

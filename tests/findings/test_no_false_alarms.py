@@ -11,7 +11,8 @@ from harness.reports import unknot
 from harness.settings import SOAK
 
 PROGRAMS = """contention lock_as_signal signal_inside_with timed_cycle conditions pools queues joins pipes
-    processes file_locks event_loop imports native_locks native_wait_with_gil""".split()
+    processes file_locks event_loop imports native_locks native_wait_with_gil
+    nested_pools locks_by_hand sleeping_holder""".split()
 SINGLE_SAMPLES = 20 if SOAK else 3
 
 

@@ -11,6 +11,7 @@ DEADLOCKS = ["unread_pipe", "one_large_write", "both_write", "unclosed_input", "
 HEALTHY = [
     "reader_thread",
     "slow_reader_thread",
+    "reader_like_a_heartbeat",
     "communicate",
     "slow_pipeline",
     "wait_with_timeout",
@@ -49,6 +50,11 @@ def test_the_shell_proves_it(kind):
         assert all(thread["frames"] for thread in found["processes"][1]["threads"])
         # Looking has changed nothing.
         assert_blames_both(deadlocked(program), program)
+
+
+def test_a_heartbeat_does_not_hide_it():
+    with Program.python(DEBIAN, "kernel/deadlocks.py", "unread_pipe_with_heartbeat") as program:
+        assert assert_blames_both(deadlocked(program), program)["certainty"] == "likely"
 
 
 @pytest.mark.parametrize("kind", ["unread_pipe", "full_queue", "file_lock"])

@@ -6,13 +6,17 @@ import signal
 
 import pytest
 
-from harness.matrix import DEBIAN, debuggers, interpreter, interpreters
+from harness.matrix import DEBIAN, debuggers, early_release, interpreter, interpreters
 from harness.program import Program, thread_state, wait_until
 from harness.reports import report, thread_named, threads
 
 # A fault: its finding's kind and certainty, and the threads at fault.
 FAULTS = {
     "plain_locks": ("deadlock", "likely", {"one", "two"}),
+    "locks_by_hand": ("deadlock", "likely", {"one", "two"}),
+    "own_pool": ("deadlock", "likely", {"one"}),
+    "full_pool": ("deadlock", "likely", {"one", "two", "three"}),
+    "future_under_lock": ("deadlock", "likely", {"one", "MainThread"}),
     "same_lock_twice": ("deadlock", "likely", {"one"}),
     "mixed_kinds": ("deadlock", "proven", {"one", "two", "three"}),
     "import_and_lock": ("deadlock", "proven", {"one", "two"}),
@@ -22,6 +26,7 @@ FAULTS = {
     "main_thread_in_cycle": ("deadlock", "likely", {"one", "MainThread"}),
     "exited_owners": ("abandoned-lock", "proven", {"one", "two"}),
     "exited_lock_owner": ("abandoned-lock", "likely", {"MainThread"}),
+    "exited_owner_with_heartbeat": ("abandoned-lock", "likely", {"MainThread"}),
     "forked_lock": ("abandoned-lock", "likely", {"MainThread"}),
     "forked_lock_after_put": ("abandoned-lock", "likely", {"MainThread"}),
     "forked_rlock": ("abandoned-lock", "proven", {"MainThread"}),
@@ -56,7 +61,8 @@ def report_when_stuck(program, waiters):
 
     def stuck():
         result = report(None, "bt", program)
-        waits = [thread_named(result, name).get("wait", {}) for name in waiters]
+        by_name = {thread["name"]: thread for thread in threads(result)}
+        waits = [by_name.get(name, {}).get("wait", {}) for name in waiters]
         asleep = all(thread_state(program.pid, tid) == "S" for tid in program.tids())
         return asleep and all(wait.get("releasers") for wait in waits) and found(result)[-1] and result
 
@@ -70,6 +76,14 @@ def test_each_fault_is_found(python):
             continue
         with hung(python, fault) as program:
             assert found(report_when_stuck(program, expected[-1])) == expected, fault
+
+
+def test_the_gil_is_found_where_an_early_release_keeps_it():
+    expected = FAULTS["gil_and_mutex"]
+    with hung(early_release("3.7.3"), "gil_and_mutex") as program:
+        result = report_when_stuck(program, expected[-1])
+    assert found(result) == expected
+    assert thread_named(result, "MainThread")["holds_gil"]
 
 
 @pytest.mark.parametrize("fault", ["plain_locks", "mixed_kinds"])

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness.matrix import DEBIAN, debuggers, interpreter, interpreters
+from harness.matrix import DEBIAN, debuggers, early_release, interpreter, interpreters
 from harness.program import Program, wait_until
 from harness.reports import python_frames, report, thread_named, threads
 from harness.settings import FIXTURES, SOAK, unavailable
@@ -41,6 +41,7 @@ NATIVE_WAITS = {
     "mutex waiter": ("mutex", "store::index_mutex", "holder", "proven"),
     "timed mutex waiter": ("mutex", "store::journal_mutex", "holder", "proven"),
     "recursive mutex waiter": ("mutex", "store::log_mutex", "holder", "proven"),
+    "inherited mutex waiter": ("mutex", "store::robust_mutex", "holder", "proven"),
     "priority mutex waiter": ("mutex", "store::urgent_mutex", "holder", "proven"),
     "reader behind writer": ("rwlock", "store::table_lock", "holder", "proven"),
     "writer behind writer": ("rwlock", "store::table_lock", "holder", "proven"),
@@ -52,6 +53,7 @@ NATIVE_WAITS = {
     "condition waiter": ("condition", "store::work_arrived"),
     "semaphore waiter": ("semaphore", "store::free_slots"),
     "future waiter": ("future", None),
+    "bare futex waiter": ("futex", "store::guarded_numbers"),
 }
 
 NO_OWNER = {
@@ -60,6 +62,11 @@ NO_OWNER = {
     "waiter after call": ("python-lock", "lent"),
     "waiter for reply": ("python-lock", "awaited"),
     "waiter during wait": ("python-lock", "shared"),
+    "waiter for worker": ("python-lock", "finished"),
+    "waiter after branch": ("python-lock", "optional"),
+    "waiter after loop": ("python-lock", "repeated"),
+    "waiter after rebinding": ("python-lock", "following"),
+    "waiter in cleanup": ("python-lock", "cleanup"),
     "in Condition.wait": ("condition", "changed"),
     "notified": ("python-lock", "restored._lock", "notifier", "likely"),
 }
@@ -98,6 +105,10 @@ def test_python_waits(python):
         assert_waits(report(None, "bt", program), python_waits(python))
         # Timed waits now go on as restart_syscall.
         assert_waits(report(None, "bt", program.wait_until_asleep()), python_waits(python))
+
+
+def test_the_import_lock_is_found_where_an_early_release_keeps_it():
+    test_python_waits(early_release("3.14.0"))
 
 
 @pytest.mark.parametrize("python", interpreters(), ids=str)

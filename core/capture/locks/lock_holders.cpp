@@ -8,12 +8,15 @@
 #include "core/capture/locks/python_lock_finder.h"
 #include "core/python/dict.h"
 #include "core/python/line_table.h"
+#include "core/python/values/evaluate.h"
 
 namespace unknot {
 namespace {
 
 using python::PythonFrame;
 using python::ThreadState;
+
+bool is_in_threading(const PythonFrame& frame) { return frame.code->file.view().ends_with("threading.py"); }
 
 bool is_blocked_on_lock(const CopiedLock* wait) {
   if (wait == nullptr || !wait->python || wait->futex.timed) return false;
@@ -71,14 +74,18 @@ bool LockHolders::enters_with(const PythonFrame& frame) {
 
 LockHolders::Verdict LockHolders::judge(Address lock) {
   const std::vector<LockHolder>& candidates = copy_.locks.holders.at(lock);
-  if (candidates.empty()) return {.nobody_can_release = lock && all_threads_are_stuck()};
   const LockHolder* holder = nullptr;
   for (const LockHolder& candidate : candidates) {
     if (lock && has_let_go(lock, candidate)) continue;
     if (holder != nullptr && holder->state != candidate.state) return {};
     if (holder == nullptr) holder = &candidate;
   }
-  if (holder == nullptr || (lock && another_handles_by_hand(lock, holder->state))) return {};
+  if (holder == nullptr) {
+    if (!lock) return {};
+    if (auto manual = manual_holder_of(lock)) return {std::move(manual)};
+    return {.nobody_can_release = candidates.empty() && all_threads_are_stuck()};
+  }
+  if (lock && another_handles_by_hand(lock, holder->state)) return {};
 
   const python::Code& code = *holder->frame.code;
   const std::string basis = fmt::format("it is inside `with` on that lock, in {} ({}:{})", code.name.view(),
@@ -86,6 +93,75 @@ LockHolders::Verdict LockHolders::judge(Address lock) {
   auto owner = threads_.owner_by_state(copy_.python.threads[holder->state].address, basis);
   if (owner) owner->certainty = Certainty::likely;
   return {owner};
+}
+
+const std::vector<CodeLine>& LockHolders::lines_of(const PythonFrame& frame) {
+  const auto [known, is_new] = lines_.try_emplace({frame.code->address, frame.offset});
+  if (is_new) known->second = body_of(sources_, *frame.code, line_of(frame));
+  return known->second;
+}
+
+Address LockHolders::lock_named(const PythonFrame& frame, std::string_view expression) {
+  std::string source(expression);
+  // As in forks[left]. An expression takes only a literal there.
+  if (const size_t open = source.find('['), close = source.find(']'); open < close && close < source.size()) {
+    const auto key = python::evaluate(types_, &frame, source.substr(open + 1, close - open - 1));
+    if (key) source.replace(open + 1, close - open - 1, *key);
+  }
+  const Address object = python::object_named(types_, frame, source);
+  return objects_.type_name(object) == "Condition" ? python::attribute(objects_, object, "_lock") : object;
+}
+
+void LockHolders::find_manual_holders() {
+  auto& holders = manual_holders_.emplace();
+  for (size_t state = 0; state < copy_.python.threads.size(); ++state) {
+    const auto& frames = copy_.python.threads[state].stack.frames;
+    for (size_t depth = 0; depth < frames.size(); ++depth) {
+      const PythonFrame& frame = frames[depth];
+      if (is_in_threading(frame) || !references_.mentions(*frame.code, release_)) continue;
+      for (const auto& [lock, line] : open_acquisitions(lines_of(frame), line_of(frame))) {
+        holders[lock_named(frame, lock)].push_back({{state, depth, frame}, line});
+      }
+    }
+  }
+}
+
+std::optional<Releaser> LockHolders::manual_holder_of(Address lock) {
+  if (!manual_holders_) find_manual_holders();
+  const ManualHolder* found = nullptr;
+  for (const ManualHolder& candidate : (*manual_holders_)[lock]) {
+    if (has_let_go(lock, candidate.holder)) continue;
+    if (found != nullptr && found->holder.state != candidate.holder.state) return std::nullopt;
+    found = &candidate;
+  }
+  if (found == nullptr || another_handles_by_hand(lock, found->holder.state)) return std::nullopt;
+  const ThreadState& state = copy_.python.threads[found->holder.state];
+  // To acquire a Lock twice is the usual way to wait until another thread releases it.
+  const CopiedLock* wait = wait_of(state);
+  if (wait != nullptr && wait->python && wait->python->address == lock) return std::nullopt;
+
+  const python::Code& code = *found->holder.frame.code;
+  auto owner = threads_.owner_by_state(
+      state.address, fmt::format("it is between acquire() and release() of that lock, in {} ({}:{})",
+                                 code.name.view(), base_name(code.file.view()), found->line));
+  if (owner) owner->certainty = Certainty::likely;
+  return owner;
+}
+
+bool LockHolders::is_heartbeat(const ThreadState& state) {
+  const auto& frames = state.stack.frames;
+  const auto own = std::ranges::find_if_not(frames, is_in_threading);
+  if (state.stack.damaged || own == frames.end() || own + 1 == frames.end()) return false;
+  return std::all_of(own + 1, frames.end(), is_in_threading) &&
+         only_keeps_time(lines_of(*own), line_of(*own)) && !is_joined(state);
+}
+
+// Its end would then let another thread go on.
+bool LockHolders::is_joined(const ThreadState& state) const {
+  return std::ranges::any_of(copy_.locks.by_thread, [&](const std::optional<CopiedLock>& wait) {
+    return wait && wait->python && wait->python->kind == WaitKind::join &&
+           (wait->python->owner_state == state.address || wait->python->owner == state.ident);
+  });
 }
 
 // `with` keeps its slot on the value stack while Condition.wait or release() has given the lock away.
@@ -117,7 +193,7 @@ bool LockHolders::another_handles_by_hand(Address lock, size_t holding_state) {
     for (size_t i = 0; i < copy_.python.threads.size(); ++i) {
       if (is_blocked_on_lock(wait_of(copy_.python.threads[i]))) continue;
       for (const PythonFrame& frame : copy_.python.threads[i].stack.frames) {
-        if (frame.code->file.view().ends_with("threading.py")) continue;
+        if (is_in_threading(frame)) continue;
         if (references_.mentions(*frame.code, release_)) manual_frames_->emplace_back(i, &frame);
       }
     }
@@ -130,11 +206,12 @@ bool LockHolders::another_handles_by_hand(Address lock, size_t holding_state) {
   });
 }
 
-// Whether every Python thread waits without a timeout for one Lock, or for another thread's end.
+// Whether every Python thread but a heartbeat waits without a timeout for one Lock, or for another thread's
+// end.
 bool LockHolders::all_threads_are_stuck() {
   const auto is_stuck = [&](const ThreadState& state) {
     const CopiedLock* wait = wait_of(state);
-    if (awaits_connection(state)) return true;
+    if (awaits_connection(state) || is_heartbeat(state)) return true;
     if (state.stack.damaged || wait == nullptr || !wait->python || wait->futex.timed) return false;
     // A PyMutex is handed over while its next owner, already woken, is still inside of the wait.
     if (copy_.memory->read<uint32_t>(wait->futex.word) != wait->futex.expected) return false;
@@ -151,7 +228,7 @@ bool LockHolders::all_threads_are_stuck() {
 
 bool LockHolders::handles_by_hand(const ThreadState& state) {
   return std::ranges::any_of(state.stack.frames, [&](const PythonFrame& frame) {
-    return !frame.code->file.view().ends_with("threading.py") && references_.mentions(*frame.code, acquire_);
+    return !is_in_threading(frame) && references_.mentions(*frame.code, acquire_);
   });
 }
 

@@ -13,6 +13,8 @@ class LockWaits {
 
   // Nothing if the thread runs, or is in another system call.
   std::optional<Wait> of(const MergedThread& thread);
+  // Whether it only loops, sleeps and logs.
+  bool is_heartbeat(const MergedThread& thread) { return python_ && python_->is_heartbeat(thread); }
 
  private:
   const ProcessCopy& copy_;

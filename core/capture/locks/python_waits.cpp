@@ -99,6 +99,7 @@ void PythonWaits::describe_by_callers(Wait& wait, std::span<const PythonFrame> f
     if (const Address object = locals_.slot(frames[depth], 0)) wait.address = object;
   }
   wait.name = name_of(*wait.address, frames.subspan(depth));
+  if (wait.kind == WaitKind::future && depth > 0) wait.releasers = futures_.releasers_of(frames[depth - 1]);
 }
 
 // One name for each lock, whichever thread waits for it.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/capture/locks/lock_holders.h"
+#include "core/capture/locks/pool_futures.h"
 
 namespace unknot {
 
@@ -14,6 +15,10 @@ class PythonWaits {
   // For a wait on the GIL that its futex does not show: in 3.6, or between two of its short sleeps.
   std::optional<Wait> gil_wait_by_frames(const MergedThread& waiter) const;
 
+  bool is_heartbeat(const MergedThread& thread) {
+    return thread.states.size() == 1 && holders_.is_heartbeat(*thread.states.front());
+  }
+
  private:
   void describe_by_callers(Wait& wait, std::span<const python::PythonFrame> frames);
   Text name_of(Address object, std::span<const python::PythonFrame> frames);
@@ -24,6 +29,7 @@ class PythonWaits {
   python::Locals locals_{objects_};
   python::References references_;
   LockHolders holders_;
+  PoolFutures futures_{copy_, threads_, objects_, locals_};
   std::unordered_map<Address, Text> names_;
 };
 

@@ -165,10 +165,7 @@ Result<Address> first_object(Types& types, const PythonFrame* frame, const Expre
   return Evaluator(types).look_up(*frame, expression.name);
 }
 
-}  // namespace
-
-Result<std::string> evaluate(Types& types, const PythonFrame* frame, std::string_view source,
-                             const ReprBounds& bounds) {
+Result<Value> value_of(Types& types, const PythonFrame* frame, std::string_view source) {
   const auto expression = parse_expression(source);
   if (!expression) return tl::unexpected(expression.error());
   const auto first = first_object(types, frame, *expression);
@@ -179,6 +176,22 @@ Result<std::string> evaluate(Types& types, const PythonFrame* frame, std::string
     if (!next) return fail(fmt::format("{} {}", source.substr(0, step.start), next.error().cause));
     value = std::move(*next);
   }
+  return value;
+}
+
+}  // namespace
+
+Address object_named(Types& types, const PythonFrame& frame, std::string_view source) {
+  const auto value = value_of(types, &frame, source);
+  const auto* object = value ? std::get_if<Address>(&*value) : nullptr;
+  return object != nullptr ? *object : Address();
+}
+
+Result<std::string> evaluate(Types& types, const PythonFrame* frame, std::string_view source,
+                             const ReprBounds& bounds) {
+  const auto found = value_of(types, frame, source);
+  if (!found) return tl::unexpected(found.error());
+  const Value& value = *found;
   if (const auto* object = std::get_if<Address>(&value)) return repr(types, *object, bounds);
   if (const auto* shape = std::get_if<Shape>(&value)) return shape_text(*shape);
   if (const auto* dict = std::get_if<DictOf>(&value)) return attribute_dict(types, dict->owner);

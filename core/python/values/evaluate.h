@@ -15,4 +15,7 @@ namespace unknot::python {
 Result<std::string> evaluate(Types& types, const PythonFrame* frame, std::string_view source,
                              const ReprBounds& bounds = full_repr);
 
+// The object itself; null if there is none.
+Address object_named(Types& types, const PythonFrame& frame, std::string_view source);
+
 }  // namespace unknot::python
