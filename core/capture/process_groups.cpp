@@ -28,9 +28,8 @@ struct DequePlace {
   }
 };
 struct String {
-  Address characters;
-  uint64_t length;
-  std::array<char, 2 * word> room;
+  std::string text;  // Empty if it cannot be read.
+  Address end;       // Of the object, whose size depends on the ABI.
 };
 
 // The members of ProcessGroupGloo from threads_ to workInProgress_.
@@ -53,15 +52,23 @@ struct GlooQueue {
   }
 };
 
-// c10d::ProcessGroupStatus.
+// The start of c10d::ProcessGroupStatus. A name for each of the three follows.
 struct Status {
   int64_t enqueued, started, completed;
-  String enqueued_name;
 };
 
-std::string text_of(Memory& memory, const String& string) {
-  constexpr size_t longest = 128;
-  return string.length <= longest ? memory.read_bytes(string.characters, string.length).value_or("") : "";
+// Wheels up to 2.6 have libstdc++'s old ABI: a string is one pointer, and its length lies before the text.
+String string_at(Memory& memory, Address place) {
+  constexpr uint64_t longest = 128, longest_inside = 15;
+  const Address characters = memory.follow(place);
+  const uint64_t length = memory.read<uint64_t>(place + word).value_or(0);
+  const auto text = [&](uint64_t count) {
+    const std::string found = memory.read_c_string(characters, longest).value_or("");
+    return found.size() == count ? found : "";
+  };
+  if (characters == place + 2 * word || (length > longest_inside && length <= longest))
+    return {text(length), place + 4 * word};
+  return {text(memory.read<uint64_t>(characters - 3 * word).value_or(0)), place + word};
 }
 
 // From gloo's "AsyncAllreduceWork" or NCCL's "_ALLGATHER_BASE" to the name that Python has for it.
@@ -86,17 +93,15 @@ Text collective_named_by(std::string name) {
   return {};
 }
 
-// The rank and the size follow the reference counts, which take one word or two. The name comes soon after.
+// The rank and the size follow the reference counts, which take one word or two. In 2.0 an optional
+// SequenceNum lies between. The name comes soon after.
 bool read_identity(Memory& memory, Address object, ProcessGroup& group) {
-  for (const Address place : {object + 2 * word, object + 3 * word}) {
+  for (const Address place : {object + 2 * word, object + 3 * word, object + 11 * word}) {
     const auto numbers = memory.read<std::array<int32_t, 2>>(place).value_or(std::array<int32_t, 2>{});
     if (numbers[0] < 0 || numbers[0] >= numbers[1]) continue;
     group.rank = numbers[0];
     group.size = numbers[1];
-    const Address name = place + 2 * word;
-    const auto string = memory.read<String>(name);
-    const bool has_name = string && string->length > 0 && string->length < limits::process_group_bytes;
-    if (has_name) group.name = Text(text_of(memory, *string));
+    group.name = Text(string_at(memory, place + 2 * word).text);
     if (!std::ranges::all_of(group.name.view(), [](unsigned char c) { return std::isgraph(c) != 0; }))
       group.name = {};
     return true;
@@ -137,15 +142,31 @@ void read_gloo_counters(Memory& memory, Address object, ProcessGroup& group) {
   }
 }
 
+// From 2.6 on, sends and receives have numbers of their own, which differ between ranks. A batch may be
+// either.
+bool is_numbered_as_collective(std::string_view name) {
+  return !name.starts_with("SEND") && !name.starts_with("RECV") && name != "COALESCED";
+}
+
 void read_nccl_counters(Memory& memory, Address object, ProcessGroup& group) {
   const auto pointer = find_status_pointer(memory, object);
   const auto status = pointer ? memory.read<Status>(memory.follow(*pointer)) : std::nullopt;
   if (!status) return;
+  const String last_enqueued = string_at(memory, memory.follow(*pointer) + sizeof(Status));
+  const String last_completed = string_at(memory, string_at(memory, last_enqueued.end).end);
   // They start at -1, and the first collective is number 1.
-  group.enqueued = std::max<int64_t>(status->enqueued, 0);
-  group.completed = std::max<int64_t>(status->completed, 0);
-  if (group.enqueued > group.completed)
-    group.collective = collective_named_by(text_of(memory, status->enqueued_name));
+  const int64_t enqueued = std::max<int64_t>(status->enqueued, 0);
+  const int64_t completed = std::max<int64_t>(status->completed, 0);
+  if (is_numbered_as_collective(last_enqueued.text)) {
+    group.enqueued = enqueued;
+    group.completed = is_numbered_as_collective(last_completed.text) ? completed : enqueued - 1;
+    if (group.enqueued > group.completed) group.collective = collective_named_by(last_enqueued.text);
+    return;
+  }
+  group.operations = static_cast<int64_t>(static_cast<uint64_t>(enqueued) + static_cast<uint64_t>(completed));
+  if (enqueued <= completed && !is_numbered_as_collective(last_completed.text)) return;
+  const Text name = collective_named_by(last_enqueued.text);
+  group.collective = name.empty() ? Text("a batch of operations") : name;
 }
 
 bool is_group_loop(std::string_view symbol) {

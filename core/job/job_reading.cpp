@@ -77,12 +77,18 @@ void apply_counters(const Report& report, RankReading& rank) {
   CollectiveWait& wait = *rank.collective;
   const auto open =
       std::ranges::find_if(groups, [](const auto& group) { return group.enqueued > group.completed; });
+  // NCCL's sends and receives are outstanding without a number that the ranks share.
+  const auto unnumbered =
+      std::ranges::find_if(groups, [](const auto& group) { return !group.collective.empty(); });
   if (open != groups.end()) {
     wait.group = &*open;
     if ((wait.name.empty() || wait.is_indirect) && !open->collective.empty()) wait.name = open->collective;
     wait.is_indirect = false;
+  } else if (unnumbered != groups.end()) {
+    if (wait.name.empty() || wait.is_indirect) wait.name = unnumbered->collective;
+    wait.is_indirect = false;
   } else if (wait.is_indirect && std::ranges::any_of(groups, [](const ProcessGroup& group) {
-               return group.backend == "nccl" && group.enqueued;
+               return group.backend == "nccl" && (group.enqueued || group.operations);
              })) {
     // The GPU is busy with something else.
     rank.collective.reset();

@@ -52,7 +52,11 @@ Ranks late_ranks(const Report& report, const Standstill& standstill, const OpenG
   const bool all_counted = std::ranges::all_of(
       standstill.waiting, [](const RankReading* rank) { return rank->collective->group != nullptr; });
   std::erase_if(late, [&](const RankReading* rank) {
-    return all_counted && !report.snapshot.processes[rank->process].process_groups.empty() &&
+    const auto& groups = report.snapshot.processes[rank->process].process_groups;
+    const auto is_open_and_uncounted = [&](const ProcessGroup& own) {
+      return !own.enqueued && open.contains({own.backend.view(), own.name.view(), own.size});
+    };
+    return all_counted && !groups.empty() && std::ranges::none_of(groups, is_open_and_uncounted) &&
            group_behind(report, *rank, open) == nullptr;
   });
   return late;

@@ -73,6 +73,19 @@ TEST_CASE("NCCL's counters tell a GPU that waits for peers from one that is stuc
   CHECK(verdict(job) == "straggler 1;");
 }
 
+TEST_CASE("a rank whose last NCCL operation is a send or a receive is judged without its counters") {
+  Snapshot job = job_of({in_gpu_wait(20), in_read()});
+  const ProcessGroup uncounted{.backend = Text("nccl"), .name = Text("0"), .size = 2, .operations = 7};
+  job.processes[1].process_groups = {uncounted};
+  SECTION("it may be late for a collective") { count(job.processes[0], "nccl", "0", 43, 42, "all_reduce"); }
+  SECTION("it may be awaited by a receive") {
+    job.processes[0].process_groups = {uncounted};
+    CHECK(verdict(job).empty());
+    job.processes[0].process_groups[0].collective = Text("recv");
+  }
+  CHECK(verdict(job) == "straggler 1;");
+}
+
 TEST_CASE("waits for a GPU at different lines are no mismatch, unless another rank is in a collective") {
   CHECK(verdict(job_of({in_gpu_wait(20), in_gpu_wait(20), in_gpu_wait(25)})).empty());
   CHECK(verdict(job_of({in_gpu_wait(20), in_gpu_wait(20), in_collective("barrier", 25)})) ==
