@@ -64,6 +64,44 @@ def test_mini_debug_info(tmp_path):
     assert own_functions(parked_thread(program)) == REAL_FRAMES
 
 
+def with_common_file(folder, link, *flags):
+    """A stripped program, its debug file, and the file that dwz has made, which the former calls `link`."""
+    folder.mkdir()
+    program = build(folder, "-g", *flags)
+    debug, common = folder / "debug/frames.debug", folder / "debug/.dwz/common.debug"
+    common.parent.mkdir(parents=True)
+    tool("dwz", "-m", common, "-M", link, program, build(folder, "-g", *flags, name="sibling"))
+    tool("objcopy", "--only-keep-debug", program, debug)
+    tool("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", program)
+    return program, debug, common
+
+
+@pytest.mark.parametrize("link", [".dwz/common.debug", "/usr/lib/debug/.dwz/common.debug"])
+def test_what_dwz_has_moved_to_a_common_file(tmp_path, link):
+    program, debug, _ = with_common_file(tmp_path / "own", link)
+    assert has_all_lines(parked_thread(program, "--debug-dir", debug.parent))
+
+
+@pytest.mark.parametrize("impostor", ["another build", "pipe"])
+def test_nothing_else_stands_in_for_the_common_file(tmp_path, impostor):
+    program, debug, common = with_common_file(tmp_path / "own", ".dwz/common.debug")
+    common.unlink()
+    if impostor == "pipe":
+        os.mkfifo(common)
+    else:
+        with_common_file(tmp_path / "other", "common.debug", "-Dinlined=another")[2].rename(common)
+    found = own_functions(parked_thread(program, "--debug-dir", debug.parent))
+    assert found == ["park", "leaf", None, "outer", "main"]
+
+
+def test_a_pipe_in_place_of_split_dwarf_is_not_opened(tmp_path):
+    program = build(tmp_path, "-g", "-gsplit-dwarf")
+    (described,) = tmp_path.glob("*.dwo")
+    described.unlink()
+    os.mkfifo(described)
+    assert own_functions(parked_thread(program)) == REAL_FRAMES
+
+
 @contextlib.contextmanager
 def debuginfod(files, on_request, cache):
     """Gives the environment for a server on loopback."""

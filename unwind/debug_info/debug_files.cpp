@@ -96,7 +96,13 @@ std::unique_ptr<ElfFile> find_common_debug_file(ElfFile& debug_file, const FileO
     return file.section_content(".note.gnu.build-id", limits::name_length).value_or("").ends_with(id);
   };
   std::vector<std::string> paths = paths_by_build_id(search, id);
-  paths.push_back(std::filesystem::path(origin.path).parent_path() / link.substr(0, end));
+  const std::string name = link.substr(0, end);
+  if (name.starts_with(system_folder)) {
+    for (const std::string& given : search.folders)
+      paths.push_back(given + name.substr(system_folder.size()));
+  }
+  paths.push_back(std::filesystem::path(debug_file.folder()) / name);
+  paths.push_back(std::filesystem::path(origin.path).parent_path() / name);
   if (auto found = open_first(paths, origin.root, fits)) return found;
   auto downloaded = search.debuginfod ? ElfFile::open(download(Download::debug_info, id)) : nullptr;
   return downloaded && fits(*downloaded) ? std::move(downloaded) : nullptr;

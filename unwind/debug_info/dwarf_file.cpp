@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <cstring>
 
 #include "core/base/limits.h"
@@ -88,14 +89,41 @@ bool DwarfFile::unpack(ElfFile& file) {
   return unpacked_ != nullptr;
 }
 
+// libdw accepts nothing less than one byte of .debug_info.
+std::unique_ptr<DwarfFile> DwarfFile::without_content(const Elf64_Ehdr& like) {
+  struct Image {
+    Elf64_Ehdr header;
+    std::array<Elf64_Shdr, 3> sections{};
+    std::array<char, 16> names{"\0.debug_info"};
+  } image{like};
+  image.header.e_phoff = image.header.e_phnum = 0;
+  image.header.e_shoff = offsetof(Image, sections);
+  image.header.e_shnum = image.sections.size();
+  image.header.e_shstrndx = 2;
+  constexpr uint64_t names = offsetof(Image, names);
+  image.sections[1] = {.sh_name = 1, .sh_type = SHT_PROGBITS, .sh_offset = names, .sh_size = 1};
+  image.sections[2] = {.sh_type = SHT_STRTAB, .sh_offset = names, .sh_size = image.names.size()};
+
+  auto made = std::make_unique<DwarfFile>();
+  made->image_ = std::make_unique<std::byte[]>(sizeof image);
+  std::memcpy(made->image_.get(), &image, sizeof image);
+  made->unpacked_.reset(elf_memory(reinterpret_cast<char*>(made->image_.get()), sizeof image));
+  if (made->unpacked_) made->dwarf_.reset(dwarf_begin_elf(made->unpacked_.get(), DWARF_C_READ, nullptr));
+  return made->dwarf_ ? std::move(made) : nullptr;
+}
+
 std::unique_ptr<DwarfFile> DwarfFile::open(ElfFile& file) {
   auto opened = std::make_unique<DwarfFile>();
+  opened->folder_ = file.folder();
   const Elf64_Shdr* info = file.section(".debug_info");
   const bool deflated = info != nullptr && is_packed(*info) && unpacked_size(file, *info);
   if (deflated && !opened->unpack(file)) return nullptr;
   opened->dwarf_.reset(
       dwarf_begin_elf(deflated ? opened->unpacked_.get() : file.mapped(), DWARF_C_READ, nullptr));
-  return opened->dwarf_ ? std::move(opened) : nullptr;
+  if (!opened->dwarf_) return nullptr;
+  // Without a common file, libdw would open whatever this one names: a pipe, or the file of another build.
+  opened->share_with(without_content(file.headers().file));
+  return opened->common_ ? std::move(opened) : nullptr;
 }
 
 std::string_view DwarfFile::section(std::string_view name) const {
@@ -114,8 +142,9 @@ std::string_view DwarfFile::section(std::string_view name) const {
 }
 
 void DwarfFile::share_with(std::unique_ptr<DwarfFile> common) {
+  if (!common) return;
+  dwarf_setalt(get(), common->get());
   common_ = std::move(common);
-  if (common_) dwarf_setalt(get(), common_->get());
 }
 
 }  // namespace unknot

@@ -16,6 +16,7 @@ class DwarfFile {
   static std::unique_ptr<DwarfFile> open(ElfFile& file);
 
   Dwarf* get() const { return dwarf_.get(); }
+  const std::string& folder() const { return folder_; }
   // Unpacked. `name` is without its leading dot.
   std::string_view section(std::string_view name) const;
   // dwz moves what a package's files have in common into one more.
@@ -26,8 +27,10 @@ class DwarfFile {
     void operator()(Dwarf* dwarf) const;
   };
 
+  static std::unique_ptr<DwarfFile> without_content(const Elf64_Ehdr& like);
   bool unpack(ElfFile& file);
 
+  std::string folder_;
   std::unique_ptr<DwarfFile> common_;
   std::unique_ptr<std::byte[]> image_;
   ElfHandle unpacked_;

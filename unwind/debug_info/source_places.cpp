@@ -104,11 +104,26 @@ void answer(Dwarf_Die& unit, const LineProgram& lines, LineRow row, Query& query
   query.answer->push_back(std::move(place));
 }
 
-void answer_in_unit(const LineSections& sections, Dwarf_Die unit, const Queries& queries) {
-  Dwarf_Die split{};  // With -gsplit-dwarf, the functions are described in a file of their own.
+// With -gsplit-dwarf, the functions are described in a file of their own. libdw opens it at either of two
+// paths, even if that is a pipe or a device.
+Dwarf_Die unit_with_functions(const DwarfFile& file, Dwarf_Die unit) {
   uint8_t type = 0;
-  dwarf_cu_info(unit.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);
-  Dwarf_Die& root = type == DW_UT_skeleton && split.addr != nullptr ? split : unit;
+  dwarf_cu_info(unit.cu, nullptr, &type, nullptr, nullptr, nullptr, nullptr, nullptr);
+  if (type != DW_UT_skeleton) return unit;
+  const std::filesystem::path folder = file.folder();
+  const std::string name = text_of(unit, {DW_AT_dwo_name, DW_AT_GNU_dwo_name});
+  for (const auto& path : {folder / name, folder / text_of(unit, {DW_AT_comp_dir}) / name}) {
+    std::error_code error;
+    if (std::filesystem::exists(path, error) && !open_regular_file(path)) return unit;
+  }
+  Dwarf_Die split{};
+  dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
+  return split.addr != nullptr ? split : unit;
+}
+
+void answer_in_unit(const DwarfFile& file, const LineSections& sections, Dwarf_Die unit,
+                    const Queries& queries) {
+  Dwarf_Die root = unit_with_functions(file, unit);
   find_functions(root, queries, false, 0);
   Queries missed = queries;
   std::erase_if(missed, [](const Query* query) { return !query->functions.empty(); });
@@ -143,7 +158,7 @@ std::vector<InlineChain> find_source_places(DwarfFile& file, std::span<const uin
     units.try_emplace(dwarf_dieoffset(&unit), unit, Queries())
         .first->second.second.push_back(&queries[index]);
   }
-  for (const auto& [offset, unit] : units) answer_in_unit(sections, unit.first, unit.second);
+  for (const auto& [offset, unit] : units) answer_in_unit(file, sections, unit.first, unit.second);
 
   // Clang writes no index of addresses, so ask each unit.
   Dwarf_CU* position = nullptr;
@@ -152,7 +167,7 @@ std::vector<InlineChain> find_source_places(DwarfFile& file, std::span<const uin
          dwarf_get_units(file.get(), position, &position, nullptr, nullptr, &unit, nullptr) == 0) {
     const Queries inside = covered_by(unit, unplaced);
     if (inside.empty()) continue;
-    answer_in_unit(sections, unit, inside);
+    answer_in_unit(file, sections, unit, inside);
     std::erase_if(unplaced, [](const Query* query) { return query->has_unit; });
   }
   return chains;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
 namespace unknot {
 
@@ -31,6 +32,12 @@ const std::string& ElfFile::build_id() {
         read_build_id(*this, headers_, [](const Elf64_Phdr& notes) { return Address(notes.p_offset); });
   }
   return *build_id_;
+}
+
+std::string ElfFile::folder() const {
+  std::error_code error;
+  return std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(file_.number()), error)
+      .parent_path();
 }
 
 std::optional<Address> ElfFile::offset_of(uint64_t address) const {

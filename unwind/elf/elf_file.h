@@ -34,6 +34,8 @@ class ElfFile final : public Memory {
   uint64_t size() const { return size_; }
   const ElfHeaders& headers() const { return headers_; }
   const std::string& build_id();
+  // Where it really is, past any symbolic link.
+  std::string folder() const;
   // Where the byte that is loaded at `address` lies in the file.
   std::optional<Address> offset_of(uint64_t address) const;
 
