@@ -1,6 +1,9 @@
 #include "unwind/address_space.h"
 
 #include <algorithm>
+#include <bit>
+
+#include "core/base/limits.h"
 
 namespace unknot {
 namespace {
@@ -13,10 +16,17 @@ LoadedModule module_starting_with(const Mapping& first) {
   return {.first = first, .path = Text(path), .deleted = deleted};
 }
 
+// Many AArch64 kernels have pages of 64 KiB.
+uint64_t page_size_of(const std::vector<Mapping>& mappings) {
+  uint64_t bounds = 64 * limits::KiB;
+  for (const Mapping& mapping : mappings) bounds |= mapping.range.begin.value() | mapping.range.end.value();
+  return std::max<uint64_t>(uint64_t{1} << std::countr_zero(bounds), page_size);
+}
+
 // The later segments of a small file can start in its first page too.
-bool continues(const LoadedModule& module, const Mapping& mapping) {
+bool continues(const LoadedModule& module, const Mapping& mapping, uint64_t page) {
   return mapping.path == module.first.path &&
-         (mapping.offset != 0 || module.first.range.end - module.base() <= page_size);
+         (mapping.offset != 0 || module.first.range.end - module.base() <= page);
 }
 
 }  // namespace
@@ -27,12 +37,13 @@ void AddressSpace::set_mappings(std::vector<Mapping> mappings, Address in_execut
   std::ranges::sort(mappings_, {}, [](const Mapping& mapping) { return mapping.range.begin; });
   const auto earlier = std::exchange(modules_, {});
   owners_.assign(mappings_.size(), nullptr);
+  const uint64_t page = page_size_of(mappings_);
   std::unordered_map<std::string_view, LoadedModule*> latest;
   for (size_t index = 0; index < mappings_.size(); ++index) {
     const Mapping& mapping = mappings_[index];
     if (!mapping.path.starts_with('/') && mapping.path != vdso_name) continue;
     LoadedModule*& module = latest[mapping.path];
-    if (module == nullptr || !continues(*module, mapping)) {
+    if (module == nullptr || !continues(*module, mapping, page)) {
       if (mapping.offset != 0) continue;
       module = &(modules_[mapping.range.begin] = module_starting_with(mapping));
       const auto known = earlier.find(module->base());

@@ -56,6 +56,21 @@ def test_a_kernel_core_cut_in_its_memory(chain, percent, tmp_path):
             assert_agrees(thread_named(report, name), account)
 
 
+def test_a_cut_core_with_its_small_mappings_first(chain, tmp_path):
+    whole = chain.core.read_bytes()
+    (table,) = struct.unpack_from("<Q", whole, 32)
+    _, *loads = segments(whole)
+    content = bytearray(whole[: loads[0][2]])
+    for index, (kind, flags, offset, *rest) in enumerate(sorted(loads, key=lambda each: each[5]), 1):
+        SEGMENT.pack_into(content, table + index * SEGMENT.size, kind, flags, len(content), *rest)
+        content += whole[offset : offset + rest[2]]
+    (tmp_path / "sorted").write_bytes(content[:-4096])
+    report = read(tmp_path / "sorted")
+    assert "the largest mappings are lost" in report["warnings"][0]
+    assert functions(thread_named(report, "MainThread")) == functions(thread_named(chain.report, "MainThread"))
+    assert "highest addresses" in read(cut(chain.core, len(whole) - 8192, tmp_path))["warnings"][0]
+
+
 def test_a_kernel_core_cut_in_its_headers_or_notes(chain, tmp_path):
     ((_, _, start, _, _, size, _, _),) = [
         each for each in segments(chain.core.read_bytes()) if each[0] == NOTE

@@ -9,12 +9,16 @@
 namespace unknot {
 namespace {
 
-std::string cut_short(const CoreContents& core, const std::string& path, uint64_t size) {
+std::string cut_short(const CoreContents& core, const DumpedMemory& dumped, const std::string& path,
+                      uint64_t size) {
+  // Linux 6.12 writes the small mappings first, and so do later ones with kernel.core_sort_vma.
+  const bool by_address = std::ranges::is_sorted(dumped.segments(), {}, &DumpedSegment::offset);
   const double kept = 100.0 * static_cast<double>(size) / static_cast<double>(core.full_size);
   const std::string_view loss =
       core.threads.empty() ? "its list of threads is lost, and with it all native frames"
       : !core.complete     ? "threads, libraries and memory are lost"
       : core.is_minidump   ? "all memory but the stacks may be lost"
+      : !by_address        ? "the largest mappings are lost"
                            : "the memory at the highest addresses is lost, the main thread's stack first";
   return fmt::format("{} is cut short, at {} of {} bytes ({}%): {}. {}", path, size, core.full_size,
                      std::min(static_cast<int>(kept), 99), loss, size_remedy);
@@ -59,7 +63,7 @@ std::vector<std::string> describe_gaps(const CoreContents& core, const DumpedMem
                                        const std::string& path, uint64_t file_size) {
   std::vector<std::string> gaps;
   if (core.full_size > file_size) {
-    gaps.push_back(cut_short(core, path, file_size));
+    gaps.push_back(cut_short(core, dumped, path, file_size));
   } else if (!core.complete || core.threads.empty()) {
     gaps.push_back(fmt::format("the notes of {} are damaged: threads or libraries may be missing", path));
   } else if (core.is_minidump && has_only_stacks(core, dumped)) {
