@@ -207,9 +207,9 @@ std::vector<FrozenThread> Tracer::stop_all(ProcessId process) {
   for (const ThreadId thread : files_.threads(process)) {
     auto stat = files_.stat(process, thread);
     if (!stat || stat->has_ended()) continue;
-    const bool writes = stat->state == 'S' && sleeps_in_write(files_, process, thread);
-    threads.push_back({.tid = thread, .name = std::move(stat->name), .left_asleep = writes});
-    if (!writes && stat->state != 'D') awaited.push_back(thread);
+    const bool transfers = stat->state == 'S' && sleeps_in_transfer(files_, process, thread);
+    threads.push_back({.tid = thread, .name = std::move(stat->name), .left_asleep = transfers});
+    if (!transfers && stat->state != 'D') awaited.push_back(thread);
   }
   for (const FrozenThread& thread : threads) {
     if (!thread.left_asleep && !has_stopped(thread.tid)) trace(PTRACE_INTERRUPT, thread.tid);

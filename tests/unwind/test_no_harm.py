@@ -118,6 +118,23 @@ def test_no_signal_is_lost_or_added(killed):
         assert ask(program)["received"] == sent
 
 
+@pytest.mark.parametrize("call", ["recv(6, socket.MSG_WAITALL)", "recvmsg(6, 0, socket.MSG_WAITALL)[0]"])
+def test_a_receive_that_waits_for_all_gets_all(call):
+    script = f"""
+import ctypes, socket, sys, threading
+ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1))  # PR_SET_PTRACER_ANY
+ours, theirs = socket.socketpair()
+theirs.send(b"abc")
+threading.Thread(target=lambda: (sys.stdin.readline(), theirs.send(b"def"))).start()
+print("READY", flush=True)
+print('READY {{"got": "%s"}}' % ours.{call}.decode(), flush=True)
+"""
+    with Program(DEBIAN.path, "-c", script) as program:
+        main = threads(report(None, "bt", program.wait_until_asleep()))[0]
+        assert ask(program) == {"got": "abcdef"}
+    assert functions({"frames": python_frames(main)}) == ["<module>"]
+
+
 def test_threads_that_start_and_end_during_the_dump():
     with awkward("churn") as program:
         for _ in range(500 if SOAK else 40):

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <sys/ptrace.h>
+#include <sys/socket.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -59,7 +60,7 @@ std::vector<Tracee> survey(const ProcFiles& files, ProcessId process, Clock::tim
   std::vector<Tracee> tracees;
   for (const ThreadId thread : files.threads(process)) {
     auto stat = files.stat(process, thread);
-    if (stat && !stat->has_ended() && !(stat->state == 'S' && sleeps_in_write(files, process, thread)))
+    if (stat && !stat->has_ended() && !(stat->state == 'S' && sleeps_in_transfer(files, process, thread)))
       tracees.push_back({thread, std::move(stat->name), stat->state, stat->state == 'D'});
   }
   while (std::ranges::any_of(tracees, &Tracee::stuck) && Clock::now() < deadline) {
@@ -161,7 +162,7 @@ class Freeze {
     for (const ThreadId thread : files_.threads(process_)) {
       if (seen_.contains(thread)) continue;
       ThreadStat stat = files_.stat(process_, thread).value_or(ThreadStat{});
-      if (stat.state == 'S' && sleeps_in_write(files_, process_, thread)) {
+      if (stat.state == 'S' && sleeps_in_transfer(files_, process_, thread)) {
         writers_.push_back({.tid = thread, .name = std::move(stat.name), .left_asleep = true});
       } else {
         found.push_back({thread, std::move(stat.name)});
@@ -232,10 +233,14 @@ bool inspect_through_standing_tracer(ProcessId process, const Inspect& inspect) 
 
 }  // namespace
 
-bool sleeps_in_write(const ProcFiles& files, ProcessId process, ThreadId thread) {
+bool sleeps_in_transfer(const ProcFiles& files, ProcessId process, ThreadId thread) {
   const auto entry = files.kernel_entry(process, thread);
   const std::string_view call = entry && entry->system_call ? name_of(*entry->system_call) : "";
-  return call.starts_with("write") || call.starts_with("send");
+  const auto waits_for_all = [&](size_t flags) {
+    return (entry->system_call->arguments[flags] & MSG_WAITALL) != 0;
+  };
+  return call.starts_with("write") || call.starts_with("send") || call == "pwritev2" || call == "recvmmsg" ||
+         (call == "recvfrom" && waits_for_all(3)) || (call == "recvmsg" && waits_for_all(2));
 }
 
 StandingTracer::StandingTracer() { standing_tracer = this; }

@@ -19,7 +19,7 @@ struct FrozenThread {
   ThreadId tid = 0;
   std::string name;
   std::optional<architecture::RegisterSet> registers;  // Missing if it would not stop, or was left asleep.
-  bool left_asleep = false;  // It is blocked in a write, which a stop would cut short.
+  bool left_asleep = false;  // It is blocked in a transfer, which a stop would cut short.
 };
 
 struct FreezeRefusal {
@@ -30,8 +30,9 @@ struct FreezeRefusal {
 std::optional<FreezeRefusal> while_frozen(const ProcFiles& files, ProcessId process,
                                           const std::function<void(std::vector<FrozenThread>)>& inspect);
 
-// A stop would make the call return with what it has written so far, and not every program writes the rest.
-bool sleeps_in_write(const ProcFiles& files, ProcessId process, ThreadId thread);
+// In a write, or in a receive that waits for all it has asked for. A stop would make the call return with
+// what it has so far, and not every program asks for the rest.
+bool sleeps_in_transfer(const ProcFiles& files, ProcessId process, ThreadId thread);
 
 // A thread has one tracer. So while a part of this program traces processes for good, `while_frozen` leaves
 // those to it. At most one exists.

@@ -153,7 +153,7 @@ class LiveTarget final : public UnwindingTarget {
   void warn_of_woken_writers() {
     for (const auto& [thread, call] : std::exchange(left_asleep_, {})) {
       if (call && files_.kernel_entry(process_, thread).value_or(KernelEntry{}).system_call == call) continue;
-      warn(fmt::format("thread {} was left to finish a write, and did so meanwhile: its stack may be torn",
+      warn(fmt::format("thread {} was left to finish a transfer, and did so meanwhile: its stack may be torn",
                        thread));
     }
   }
@@ -175,7 +175,8 @@ class LiveTarget final : public UnwindingTarget {
   }
 
   Module* open_module(const LoadedModule& module) override {
-    const std::string& identity = module.first.path == vdso_name ? module.first.path : module.first.identity;
+    // Device and inode are not enough: the subvolumes of a btrfs show the same device.
+    const std::string identity = module.first.identity + " " + module.first.path;
     if (Module* known = modules_.find(identity)) return known;
     auto file = open_mapped_file(module);
     return file ? modules_.add(identity, std::move(file), {module.path.str(), own_file("root")}) : nullptr;
