@@ -67,7 +67,9 @@ def test_a_cut_core_with_its_small_mappings_first(chain, tmp_path):
     (tmp_path / "sorted").write_bytes(content[:-4096])
     report = read(tmp_path / "sorted")
     assert "the largest mappings are lost" in report["warnings"][0]
-    assert functions(thread_named(report, "MainThread")) == functions(thread_named(chain.report, "MainThread"))
+    assert functions(thread_named(report, "MainThread")) == functions(
+        thread_named(chain.report, "MainThread")
+    )
     assert "highest addresses" in read(cut(chain.core, len(whole) - 8192, tmp_path))["warnings"][0]
 
 
