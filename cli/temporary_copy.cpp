@@ -54,15 +54,16 @@ class Progress {
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress() {
-    if (last_shown_) std::cerr << "\r\033[K" << std::flush;
+    if (is_shown_) std::cerr << "\r\033[K" << std::flush;
   }
 
   void show(uint64_t taken, uint64_t written) {
     constexpr uint64_t worth_showing = 16 * limits::MiB;
     const auto now = std::chrono::steady_clock::now();
     if (!on_terminal_ || written < worth_showing ||
-        (last_shown_ && now - *last_shown_ < std::chrono::milliseconds(100)))
+        (is_shown_ && now - last_shown_ < std::chrono::milliseconds(100)))
       return;
+    is_shown_ = true;
     last_shown_ = now;
     const std::string share = total_ >= taken ? fmt::format(" ({}%)", 100 * taken / total_) : "";
     std::cerr << fmt::format("\r{}: {} MiB{}\033[K", action_, written / limits::MiB, share) << std::flush;
@@ -72,7 +73,8 @@ class Progress {
   bool on_terminal_ = isatty(STDERR_FILENO) != 0;
   std::string_view action_;
   uint64_t total_;
-  std::optional<std::chrono::steady_clock::time_point> last_shown_;
+  bool is_shown_ = false;
+  std::chrono::steady_clock::time_point last_shown_;
 };
 
 // How large the core is whose start is in `file`, once that can be told.

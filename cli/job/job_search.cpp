@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <set>
 
 #include "system/socket_table.h"
@@ -34,15 +35,31 @@ std::string user_of(const ProcessTable& table, ProcessId process) {
   return std::string(take_field(users));
 }
 
+std::string network_of(const ProcessTable& table, ProcessId process) {
+  return table.files().link(process, "ns/net").value_or("");
+}
+
 // Equal for the origins of one job's ranks.
 std::string job_key(const ProcessTable& table, ProcessId origin) {
   const JobVariables& variables = table.variables(origin);
-  const std::string key = variables.job_key();
   // Two containers may both have a job at 127.0.0.1:29500.
-  const std::string network =
-      variables.meets_over_network() ? "" : table.files().link(origin, "ns/net").value_or("");
-  return fmt::format("{} {} {} {}", key.empty() ? std::to_string(table.parent(origin).value_or(0)) : key,
-                     variables.claim()->membership.world_size.value_or(0), network, user_of(table, origin));
+  return fmt::format("{} {} {} {}", variables.job_key(), variables.claim()->membership.world_size.value_or(0),
+                     variables.meets_over_network() ? "" : network_of(table, origin), user_of(table, origin));
+}
+
+// The script that Python runs, or else the whole command.
+std::string program_of(const ProcessTable& table, ProcessId process) {
+  const std::string command = table.files().command_line(process);
+  for (std::string_view rest = command; !rest.empty();) {
+    if (const std::string_view word = take_field(rest); word.ends_with(".py")) return std::string(word);
+  }
+  return command;
+}
+
+bool repeats_a_rank(const ProcessTable& table, const std::vector<ProcessId>& origins) {
+  std::set<int> ranks;
+  return std::ranges::any_of(
+      origins, [&](ProcessId origin) { return !ranks.insert(table.variables(origin).claim()->rank).second; });
 }
 
 std::vector<ProcessId> ranked_origins(const ProcessTable& table) {
@@ -51,6 +68,28 @@ std::vector<ProcessId> ranked_origins(const ProcessTable& table) {
     return !has_rank(table, process) || origin_of(table, process) != process;
   });
   return origins;
+}
+
+// Ranks that were started by hand may have no key at all. If a rank then comes twice, there are two jobs.
+std::vector<std::vector<ProcessId>> origins_by_job(const ProcessTable& table) {
+  using Key = std::function<std::string(ProcessId)>;
+  std::vector<std::vector<ProcessId>> jobs{ranked_origins(table)};
+  const auto split = [&](const Key& key, bool always) {
+    std::vector<std::vector<ProcessId>> finer;
+    for (const std::vector<ProcessId>& origins : jobs) {
+      const bool is_several =
+          always || (table.variables(origins.front()).job_key().empty() && repeats_a_rank(table, origins));
+      std::map<std::string, std::vector<ProcessId>> parts;
+      for (const ProcessId origin : origins) parts[is_several ? key(origin) : ""].push_back(origin);
+      for (auto& [name, part] : parts) finer.push_back(std::move(part));
+    }
+    jobs = std::move(finer);
+  };
+  split([&](ProcessId origin) { return job_key(table, origin); }, true);
+  split([&](ProcessId origin) { return program_of(table, origin); }, false);
+  split([&](ProcessId origin) { return table.files().link(origin, "cwd").value_or(""); }, false);
+  split([&](ProcessId origin) { return std::to_string(table.parent(origin).value_or(0)); }, false);
+  return jobs;
 }
 
 // srun is not the parent of its tasks. They know the port that it listens on.
@@ -94,9 +133,7 @@ class JobBuilder {
 
   // Ranks that were started one by one, or by several launchers, have no common ancestor of their own.
   void add_peers() {
-    std::map<std::string, std::vector<ProcessId>> by_key;
-    for (const ProcessId origin : ranked_origins(table_)) by_key[job_key(table_, origin)].push_back(origin);
-    for (const auto& [key, origins] : by_key) {
+    for (const std::vector<ProcessId>& origins : origins_by_job(table_)) {
       if (std::ranges::none_of(origins, [&](ProcessId origin) { return members_.contains(origin); }))
         continue;
       for (const ProcessId origin : origins) add_tree(origin);
@@ -137,6 +174,13 @@ bool has_id(const ProcessTable& table, ProcessId process, std::string_view id) {
   return variables.text("SLURM_JOB_ID") == id || variables.text("TORCHELASTIC_RUN_ID") == id;
 }
 
+bool has_group_threads(const ProcessTable& table, ProcessId process) {
+  return std::ranges::any_of(table.files().threads(process), [&](ThreadId thread) {
+    const std::string name = table.files().stat(process, thread).value_or(ThreadStat{}).name;
+    return name.starts_with("pt_gloo") || name.starts_with("pt_nccl");
+  });
+}
+
 // Unless that leaves none.
 template <class Predicate>
 void prefer(std::vector<FoundJob>& jobs, Predicate is_preferred) {
@@ -156,6 +200,23 @@ FoundJob job_around(const ProcessTable& table, ProcessId member) {
   return std::move(builder).finish();
 }
 
+std::vector<ProcessId> lookalikes(const ProcessTable& table, ProcessId rank) {
+  const auto traits = [&](ProcessId process) {
+    return std::tuple(table.files().link(process, "exe"), user_of(table, process),
+                      network_of(table, process));
+  };
+  const auto program = program_of(table, rank);
+  const auto own = traits(rank);
+  const bool names_script = program.ends_with(".py");
+  std::vector<ProcessId> found = table.all();
+  std::erase_if(found, [&](ProcessId process) {
+    return has_rank(table, process) || table.is_our_ancestor(process) || traits(process) != own ||
+           (names_script ? program_of(table, process) != program
+                         : table.parent(process) != table.parent(rank));
+  });
+  return found;
+}
+
 std::vector<FoundJob> likely_jobs(const ProcessTable& table, std::string_view id) {
   std::vector<FoundJob> jobs;
   std::set<ProcessId> taken;
@@ -171,17 +232,29 @@ std::vector<FoundJob> likely_jobs(const ProcessTable& table, std::string_view id
   add_jobs_with([&](ProcessId process) {
     return table.is_offshoot(process) && !table.is_our_ancestor(origin_of(table, process));
   });
+  // A script may get its rank from its arguments, and then only its threads give it away.
+  for (const ProcessId process : id.empty() ? table.all() : std::vector<ProcessId>()) {
+    if (!table.is_python(process) || has_rank(table, process) || !has_group_threads(table, process)) continue;
+    const auto has_it = [&](const FoundJob& job) { return std::ranges::count(job.processes, process) > 0; };
+    const auto known = std::ranges::find_if(jobs, has_it);
+    if (known != jobs.end()) {
+      ++known->ranks;
+    } else if (taken.insert(process).second) {
+      const std::vector<ProcessId> alike = lookalikes(table, process);
+      jobs.push_back({job_around(table, process).processes, alike.size()});
+      taken.insert(alike.begin(), alike.end());
+    }
+  }
   // Whoever names the job wants it, even if it is a single script.
   if (!id.empty())
     add_jobs_with(
         [&](ProcessId process) { return table.is_python(process) && !table.is_our_ancestor(process); });
   const char* real_user = std::getenv("SUDO_UID");
   const std::string user = real_user != nullptr ? real_user : std::to_string(getuid());
-  const auto network = table.files().link(getpid(), "ns/net");
+  const std::string network = network_of(table, getpid());
   prefer(jobs, [](const FoundJob& job) { return job.ranks > 0; });
   prefer(jobs, [&](const FoundJob& job) { return user_of(table, job.processes.back()) == user; });
-  prefer(jobs,
-         [&](const FoundJob& job) { return table.files().link(job.processes.back(), "ns/net") == network; });
+  prefer(jobs, [&](const FoundJob& job) { return network_of(table, job.processes.back()) == network; });
   return jobs;
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "cli/job/job_search.h"
 #include "core/job/roles.h"
 #include "core/report/frame_words.h"
 #include "system/proc_system.h"
@@ -95,12 +96,36 @@ Result<Snapshot> read_round(const ProcessTable& table, const std::vector<Process
   return round;
 }
 
+// A rank that a script sets for itself shows only inside the process. Says whether any was found.
+bool add_hidden_ranks(const ProcessTable& table, const Snapshot& seen, const LiveReader& reader,
+                      std::vector<ProcessId>& processes) {
+  const Process& first = seen.processes.front();
+  if (!first.rank || !first.membership->world_size || table.variables(*first.pid).claim()) return false;
+  std::set<int> ranks;
+  for (const Process& process : seen.processes) {
+    if (process.rank) ranks.insert(*process.rank);
+  }
+  const size_t known = processes.size();
+  for (const ProcessId id : lookalikes(table, *first.pid)) {
+    if (std::ssize(ranks) >= first.membership->world_size || std::ranges::count(processes, id) > 0) continue;
+    const auto one = reader.read(id, [](ProcessId) { return true; });
+    const Process* other = one ? &one->processes.front() : nullptr;
+    if (other != nullptr && other->rank && other->membership->world_size == first.membership->world_size &&
+        ranks.insert(*other->rank).second)
+      std::ranges::copy(table.tree(id), std::back_inserter(processes));
+  }
+  return processes.size() > known;
+}
+
 }  // namespace
 
 Result<Snapshot> read_local_job(const ProcessTable& table, const std::vector<ProcessId>& processes,
                                 const LiveReader& reader, const SamplingPlan& plan) {
-  const auto look = [&] { return read_round(table, processes, reader); };
-  return look().map([&](Snapshot first) {
+  std::vector<ProcessId> members = processes;
+  const auto look = [&] { return read_round(table, members, reader); };
+  auto seen = look();
+  if (seen && add_hidden_ranks(table, *seen, reader, members)) seen = look();
+  return std::move(seen).map([&](Snapshot first) {
     std::vector<SampledTarget> job;
     job.push_back({std::move(first), look});
     return take_samples(std::move(job), plan);

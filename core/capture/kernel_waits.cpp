@@ -112,6 +112,8 @@ Wait KernelWaits::on_several(size_t count, std::optional<int> only, bool timed) 
   Wait wait{.kind = WaitKind::poll, .timed = timed};
   if (count > 1) wait.name = Text(fmt::format("{} descriptors", count));
   if (count > 1 || !only) return wait;
+  // A live process may have left the call since, and freed its list.
+  if (*only < 0 || (!system_.open_file(process_, *only) && system_.process_status(process_))) return wait;
   const Wait one = on_descriptor(*only, WaitKind::file, WaitKind::file);
   wait.name = one.kind == WaitKind::socket ? Text("socket " + one.name.str()) : one.name;
   return wait;

@@ -5,6 +5,7 @@
 
 #include "core/diagnose/activity.h"
 #include "core/diagnose/crash.h"
+#include "core/diagnose/data_loader.h"
 #include "core/diagnose/deadlocks.h"
 #include "core/diagnose/exception.h"
 #include "core/diagnose/job/job_findings.h"
@@ -21,7 +22,8 @@ using Analysis = std::vector<Finding> (*)(const Report&);
 std::vector<Analysis> analyses() {
   return {
       // Those that look for faults come first.
-      find_exceptions, find_crashes, find_deadlocks, find_task_deadlocks, find_job_faults, find_activity,
+      find_exceptions, find_crashes,        find_deadlocks, find_task_deadlocks,
+      find_job_faults, find_waits_for_data, find_activity,
   };
 }
 

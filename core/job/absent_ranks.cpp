@@ -29,10 +29,10 @@ std::unordered_map<Text, HostRanks> ranks_by_host(const Snapshot& snapshot, cons
     if (host.expected == job.world_size) host.first = 0;
   }
   // A rank with no sign of other hosts takes the whole job to be on its own.
-  if (hosts.size() > 1 || snapshot.hosts.size() > 1) {
-    for (auto& [name, host] : hosts) {
-      if (host.expected == job.world_size) host.expected.reset();
-    }
+  const bool has_others = hosts.size() > 1 || snapshot.hosts.size() > 1;
+  for (auto& [name, host] : hosts) {
+    // With several launchers on a host, none knows how many ranks it has.
+    if ((has_others && host.expected == job.world_size) || host.expected < host.count) host.expected.reset();
   }
   return hosts;
 }
@@ -54,7 +54,7 @@ bool searched_everywhere(const Snapshot& snapshot, const JobReading& job,
   }
   if (knows_hosts) return expected >= job.world_size;
   // Nothing says how the ranks are spread. Whoever asked only one host has probably left others out.
-  return asked.size() != 1;
+  return asked.size() != 1 || hosts.size() > 1;
 }
 
 }  // namespace

@@ -32,12 +32,6 @@ std::optional<CollectiveWait> wait_in_frames(const Report& report, ThreadRef ref
   return found;
 }
 
-bool awaits_data(const Report& report, ThreadRef ref) {
-  return std::ranges::any_of(report.reading(ref).stack->roles, [](const FrameRole& role) {
-    return role.clue != nullptr && role.clue->means == Meaning::awaits_data;
-  });
-}
-
 bool awaits_thread(const Report& report, ThreadRef ref) {
   const Wait* wait = report.wait(ref);
   return wait != nullptr && (wait->kind == WaitKind::join || !is_lock(wait->kind)) &&
@@ -50,7 +44,7 @@ void choose_lead(const Report& report, RankReading& rank) {
   if (!lead) return;
   rank.lead = lead;
   rank.collective = wait_in_frames(report, *lead);
-  rank.awaits_data = awaits_data(report, *lead);
+  rank.awaits_data = data_wait_frame(report, *lead).has_value();
   if (rank.collective || rank.awaits_data || !awaits_thread(report, *lead)) return;
   for (ThreadRef ref{rank.process, 0}; ref.thread < report.readings[rank.process].size(); ++ref.thread) {
     const auto wait = report.reading(ref).idle_in.empty() ? wait_in_frames(report, ref) : std::nullopt;
@@ -106,9 +100,28 @@ bool is_stopped(const Process& process, const Thread& lead) {
          });
 }
 
+// With a gloo collective outstanding, a wait on a future or a loop that polls is a wait for that.
+std::optional<CollectiveWait> wait_by_counters(const Report& report, ThreadRef lead) {
+  const bool is_open = std::ranges::any_of(
+      report.process(lead).process_groups,
+      [](const ProcessGroup& group) { return group.backend == "gloo" && group.enqueued > group.completed; });
+  const Wait* wait = report.wait(lead);
+  if (!is_open || wait == nullptr || is_lock(wait->kind) ||
+      (is_kernel_wait(wait->kind) && wait->kind != WaitKind::sleep))
+    return std::nullopt;
+  const auto frames = report.thread(lead).stack.frames();
+  for (size_t i = 1; i < frames.size(); ++i) {
+    if (is_python(frames[i]) && report.reading(lead).stack->roles[i].user)
+      return CollectiveWait{.frame = i - 1};
+  }
+  return std::nullopt;
+}
+
 RankReading read_rank(const Report& report, int number, size_t process) {
   RankReading rank{.rank = number, .process = process};
   choose_lead(report, rank);
+  if (rank.lead && !rank.collective && !rank.awaits_data)
+    rank.collective = wait_by_counters(report, *rank.lead);
   if (rank.collective) apply_counters(report, rank);
   rank.stopped = rank.lead && is_stopped(report.process(*rank.lead), report.thread(*rank.lead));
   return rank;
@@ -191,6 +204,17 @@ std::optional<ThreadRef> main_thread(const Report& report, size_t process) {
     if (std::get<0>(merit(ref))) break;
   }
   return best;
+}
+
+std::optional<size_t> data_wait_frame(const Report& report, ThreadRef ref) {
+  const auto& roles = report.reading(ref).stack->roles;
+  std::optional<size_t> outermost;
+  // A forked worker still has its parent's frames, beyond its own code.
+  for (size_t i = 0; i < roles.size() && !(roles[i].user && is_python(report.thread(ref).stack.frames()[i]));
+       ++i) {
+    if (roles[i].clue != nullptr && roles[i].clue->means == Meaning::awaits_data) outermost = i;
+  }
+  return outermost;
 }
 
 bool is_bystander(const Report& report, size_t process) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <unordered_map>
+#include <utility>
 
 namespace unknot {
 namespace {
@@ -98,6 +99,12 @@ class Family {
                                                                   : &process);
     }
     for (Process* process : passed_over) demote(*process, Role::helper);
+    // Among PyTorch's ranks, a program without Python is what remains of the script around one that ended.
+    if (std::ranges::all_of(processes_, &std::vector<ProcessGroup>::empty, &Process::process_groups)) return;
+    for (const auto& [top, process] : chosen) {
+      if (process->python.empty() && process->process_groups.empty() && !process->threads.empty())
+        demote(*process, Role::helper);
+    }
   }
 
   void name_the_rest() {

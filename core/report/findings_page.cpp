@@ -38,7 +38,13 @@ void print_debugger_command(const Report& report, const Finding& finding, Screen
   const std::string& target = report.process(finding.threads.front()).debugger_target;
   if (target.empty()) return;
   const std::string word = shell_word(target.starts_with('-') ? "./" + target : target);
-  screen.whole_line({{"  To go on in gdb (or lldb): ", Style::faint}, {"unknot gdb " + word}});
+  const Text host = report.process(finding.threads.front()).host;
+  const bool only_host =
+      std::ranges::all_of(report.snapshot.processes, [&](const Process& each) { return each.host == host; });
+  screen.whole_line(
+      {{"  To go on in gdb (or lldb)" + (only_host || host.empty() ? "" : " on " + host.str()) + ": ",
+        Style::faint},
+       {"unknot gdb " + word}});
 }
 
 void print_findings(const Report& report, const View& view, Screen& screen) {

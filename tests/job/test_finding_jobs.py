@@ -92,3 +92,28 @@ def test_a_plain_script_is_found_from_its_worker():
         (worker,) = descendants(program.pid)
         report = json.loads(unknot("job", worker, "--json", *QUICKLY).stdout)
     assert [(each["pid"], each["rank"]) for each in report["processes"]] == [(program.pid, None), (worker, None)]
+
+
+def test_ranks_that_a_script_sets_for_itself_are_found(tmp_path):
+    script = tmp_path / "train.py"
+    script.write_text("import os, sys; os.environ.update(RANK=sys.argv[1], WORLD_SIZE='2')\n" + SLEEPER)
+    with Program(sys.executable, script, 0) as first, Program(sys.executable, script, 1) as second:
+        report = json.loads(unknot("job", second.pid, "--json", "--samples=1").stdout)
+    assert roles(report) == {first.pid: ("rank", 0), second.pid: ("rank", 1)}
+
+
+def test_ranks_from_several_shells_are_one_job_unless_a_rank_comes_twice(tmp_path):
+    def start(stack, name, rank):
+        (tmp_path / name).write_text(SLEEPER)
+        command = f'RANK={rank} WORLD_SIZE=1777 "$@"; true'
+        shell = stack.enter_context(Program("/bin/sh", "-c", command, "sh", sys.executable, tmp_path / name))
+        return descendants(shell.pid)[0]
+
+    def found_from(pid):
+        return list(roles(json.loads(unknot("job", pid, "--json", "--samples=1").stdout)))
+
+    with contextlib.ExitStack() as stack:
+        first = [start(stack, "a.py", rank) for rank in (0, 1)]
+        assert found_from(first[1]) == first
+        second = [start(stack, "b.py", rank) for rank in (0, 1)]
+        assert (found_from(first[0]), found_from(second[0])) == (first, second)

@@ -9,7 +9,7 @@ import pytest
 
 from harness.jobs import QUICKLY, Job
 from harness.matrix import torch_interpreters
-from harness.program import thread_state, wait_until
+from harness.program import Program, thread_state, wait_until
 from harness.reports import unknot
 from harness.settings import MATRIX, SOAK, TIMEOUT, unavailable
 
@@ -37,6 +37,7 @@ def verdicts(result):
     ("scene", "why"),
     [
         ("lock", ["Lock cache_lock", '"refresher" in rank 1 sleeps']),
+        ("future", ["rank 1 sleeps"]),
         ("spin", ["tokenize_forever", "may only be slow"]),
         ("worker-file", ["batch from its DataLoader", "shard-", "read_shard"]),
     ],
@@ -142,3 +143,14 @@ def test_a_folder_of_cores_gives_it_too(late_job, tmp_path):
     for core in tmp_path.iterdir():
         core.unlink()
     assert verdicts(result) == [("straggler", [1])]
+
+
+def test_a_script_that_waits_for_a_batch_is_explained_by_its_worker():
+    with Program.python(NEWEST, "job/ddp.py", "alone") as program:
+
+        def explained(*command):
+            main = json.loads(unknot(*command, program.pid, "--json", *QUICKLY).stdout)["findings"][0]
+            return main["kind"] == "blocked" and "DataLoader" in main["summary"] and words(main)
+
+        wait_until(lambda: "read_shard" in (explained("job") or ""), "the worker is stuck")
+        assert f"`unknot job {program.pid}`" in wait_until(explained, "the script alone is explained")

@@ -33,8 +33,10 @@ Address stack_end(const Registers& registers, const AddressSpace& space) {
 std::string path_in(std::string_view rest) {
   constexpr std::string_view line_break = "\\012";
   std::string path(rest.substr(std::min(rest.size(), rest.find_first_not_of(' '))));
-  for (size_t at = 0; (at = path.find(line_break, at)) != std::string::npos;)
-    path.replace(at, line_break.size(), "\n");
+  for (size_t at = 0; (at = path.find(line_break, at)) != std::string::npos;) {
+    path.erase(at + 1, line_break.size() - 1);
+    path[at] = '\n';
+  }
   return path;
 }
 

@@ -14,8 +14,6 @@
 namespace unknot {
 namespace {
 
-using Ranks = std::vector<const RankReading*>;
-
 constexpr size_t most_classes = 4;
 
 bool is_point_to_point(Text name) {
@@ -29,8 +27,11 @@ bool counters_clash(const Report& report, const Ranks& waiting) {
   return std::ranges::any_of(waiting, [&](const RankReading* rank) {
     const ProcessGroup* group = rank->collective->group;
     if (group == nullptr || group->collective.empty() || is_point_to_point(group->collective) ||
-        !group->completed || *group->enqueued - 1 != *group->completed ||
-        same_group(report, *rank, *group) != group)
+        !group->completed || *group->enqueued - 1 != *group->completed)
+      return false;
+    // Old releases give groups no names.
+    if (std::ranges::count(report.snapshot.processes[rank->process].process_groups, key_of(*group), key_of) >
+        1)
       return false;
     const auto known =
         names.try_emplace({group->backend.view(), group->name.view(), *group->enqueued}, group->collective);
@@ -54,8 +55,28 @@ void add_classes(const Report& report, const std::vector<Ranks>& classes, Findin
     finding.evidence.push_back(waiters_sentence(report, alike));
 }
 
+// Ranks at one line differ too if one waits in another group, while its own group waits for it.
+std::vector<Ranks> waiting_classes(const Report& report, const Ranks& waiting) {
+  std::vector<Ranks> classes = by_class(*report.job, waiting);
+  if (classes.size() != 1) return classes;
+  const OpenGroups open = open_groups(waiting);
+  const auto is_behind = [&](const RankReading* rank) {
+    return group_behind(report, *rank, open) != nullptr;
+  };
+  if (std::ranges::none_of(waiting, is_behind)) return classes;
+  std::map<GroupKey, Ranks> by_group;
+  for (const RankReading* rank : waiting) {
+    const ProcessGroup* group = rank->collective->group;
+    by_group[group != nullptr ? key_of(*group) : GroupKey()].push_back(rank);
+  }
+  classes.clear();
+  for (auto& [key, ranks] : by_group) classes.push_back(std::move(ranks));
+  std::ranges::stable_sort(classes, std::greater(), &Ranks::size);
+  return classes;
+}
+
 std::optional<Finding> find_mismatch(const Report& report, const Standstill& standstill) {
-  const auto classes = by_class(*report.job, standstill.waiting);
+  const auto classes = waiting_classes(report, standstill.waiting);
   if (classes.size() < 2 || standstill.is_glimpse()) return std::nullopt;
   const bool clash = counters_clash(report, standstill.waiting);
   const bool all_accounted_for =
@@ -72,10 +93,16 @@ std::optional<Finding> find_mismatch(const Report& report, const Standstill& sta
   for (const Ranks& alike : std::span(classes).subspan(tie ? 0 : 1))
     odd.insert(odd.end(), alike.begin(), alike.end());
   const auto place = [&](const Ranks& alike) {
-    const bool same_name = classes[0][0]->collective->name == classes[1][0]->collective->name;
+    const RankReading& first = *alike[0];
+    std::string difference;
+    if (classes[0][0]->collective->name == classes[1][0]->collective->name) {
+      const bool same_site = call_site(report, *classes[0][0]) == call_site(report, *classes[1][0]);
+      difference = same_site && first.collective->group != nullptr
+                       ? " of " + group_words(report, *first.collective->group)
+                       : " under " + call_site(report, first);
+    }
     return fmt::format("{} in {}{}", ranks_with_verb(numbers_of(alike), "waits", "wait"),
-                       collective_words(*alike[0]->collective),
-                       same_name ? " under " + call_site(report, *alike[0]) : "");
+                       collective_words(*alike[0]->collective), difference);
   };
   Finding finding{
       .kind = FindingKind::collective_mismatch,
@@ -101,6 +128,12 @@ std::optional<Finding> find_missing_ranks(const Report& report, const Standstill
   if (job.absent.gone.empty() ||
       (standstill.waiting.empty() && std::ranges::any_of(standstill.elsewhere, works)))
     return std::nullopt;
+  // Rank 0 often has the last word. A launcher would have ended it if another rank had failed.
+  const bool has_launcher = std::ranges::any_of(report.snapshot.processes, [](const Process& process) {
+    return process.membership && process.membership->role == Role::launcher && !process.python.empty();
+  });
+  const bool is_last = standstill.waiting.empty() && !standstill.has_counters && job.ranks.back().rank == 0;
+  if (is_last && (has_launcher || job.absent.gone.size() > 1)) return std::nullopt;
   const bool was_searched = !report.snapshot.hosts.empty();
   Finding finding{
       .kind = FindingKind::missing_rank,
@@ -124,7 +157,8 @@ Finding progress_finding(const Report& report, const Standstill& standstill) {
       .summary = "the job makes progress",
       .evidence = {fmt::format("Its collective counters advanced during {} samples over {:.1f} s.",
                                standstill.samples, standstill.seconds)},
-      .remedy = "The places below are those of one moment. Ranks that wait there are not stuck."};
+      .remedy =
+          "The places below are those of one moment. In a job that gets on, ranks wait most of the time."};
   if (const auto lead = report.job->ranks.front().lead) finding.threads = {*lead};
   return finding;
 }
@@ -158,8 +192,10 @@ std::vector<Finding> find_job_faults(const Report& report) {
   if (!report.job || !report.job->is_whole_job) return {};
   const Standstill standstill(report);
   const bool has_fault = std::ranges::any_of(report.findings, &Finding::is_fault);
-  if (standstill.advances)
+  if (standstill.advances()) {
+    if (auto late = find_straggler(report, standstill)) return {*std::move(late)};
     return has_fault ? std::vector<Finding>() : std::vector{progress_finding(report, standstill)};
+  }
   std::vector<Finding> findings;
   // A waiter that got away shows movement that no counter has.
   if (standstill.restless.empty() || !standstill.stopped.empty()) {
@@ -176,7 +212,8 @@ std::vector<Finding> find_job_faults(const Report& report) {
 bool job_stands_still(const Report& report) {
   if (!report.job || !report.job->is_whole_job) return false;
   const Standstill standstill(report);
-  return !standstill.advances && standstill.restless.empty() && !standstill.waiting.empty();
+  if (standstill.advances()) return find_straggler(report, standstill).has_value();
+  return standstill.restless.empty() && !standstill.waiting.empty();
 }
 
 }  // namespace unknot

@@ -33,13 +33,13 @@ Standstill::Standstill(const Report& report) {
     const Process& process = report.snapshot.processes[rank.process];
     is_live = is_live || process.time;
     has_counters = has_counters || sum_of_counters(process);
-    advances = advances || counters_advance(process);
     if (process.samples.size() >= samples) {
       samples = process.samples.size() + 1;
       seconds = process.samples.back().time - process.time.value_or(process.samples.back().time);
     }
     if (!rank.lead) continue;
-    (rank.stopped                        ? stopped
+    (counters_advance(process)           ? advancing
+     : rank.stopped                      ? stopped
      : !rank.collective                  ? elsewhere
      : stays_in_collective(report, rank) ? waiting
                                          : restless)
@@ -51,11 +51,13 @@ std::string Standstill::basis() const {
   if (samples == 1)
     return "This is a single look, which cannot tell a rank that is slow from one that is stuck.";
   return fmt::format("{} in {} samples over {:.1f} s.",
-                     has_counters ? "No rank began or finished a collective" : "No rank left its wait",
+                     advances()     ? "Other groups go on, but these ranks began or finished no collective"
+                     : has_counters ? "No rank began or finished a collective"
+                                    : "No rank left its wait",
                      samples, seconds);
 }
 
-std::vector<int> numbers_of(const std::vector<const RankReading*>& ranks) {
+std::vector<int> numbers_of(const Ranks& ranks) {
   std::vector<int> numbers;
   numbers.reserve(ranks.size());
   for (const RankReading* rank : ranks) numbers.push_back(rank->rank);
@@ -63,30 +65,37 @@ std::vector<int> numbers_of(const std::vector<const RankReading*>& ranks) {
   return numbers;
 }
 
-std::vector<std::vector<const RankReading*>> by_class(const JobReading& job,
-                                                      const std::vector<const RankReading*>& ranks) {
+std::vector<Ranks> by_class(const JobReading& job, const Ranks& ranks) {
   const std::unordered_set<const RankReading*> wanted(ranks.begin(), ranks.end());
-  std::vector<std::vector<const RankReading*>> classes;
+  std::vector<Ranks> classes;
   for (const RankClass& each : job.classes) {
-    std::vector<const RankReading*> members;
+    Ranks members;
     for (const size_t member : each.members) {
       if (wanted.contains(&job.ranks[member])) members.push_back(&job.ranks[member]);
     }
     if (!members.empty()) classes.push_back(std::move(members));
   }
-  std::ranges::stable_sort(classes, std::greater(), &std::vector<const RankReading*>::size);
+  std::ranges::stable_sort(classes, std::greater(), &Ranks::size);
   return classes;
 }
 
-const ProcessGroup* same_group(const Report& report, const RankReading& rank, const ProcessGroup& other) {
-  const ProcessGroup* found = nullptr;
-  for (const ProcessGroup& group : report.snapshot.processes[rank.process].process_groups) {
-    if (group.backend != other.backend || group.name != other.name || group.size != other.size) continue;
-    // Old releases give groups no names.
-    if (found != nullptr) return nullptr;
-    found = &group;
+OpenGroups open_groups(const Ranks& waiting) {
+  OpenGroups groups;
+  for (const RankReading* rank : waiting) {
+    const ProcessGroup* group = rank->collective->group;
+    if (group == nullptr) continue;
+    const ProcessGroup*& least = groups.try_emplace(key_of(*group), group).first->second;
+    if (group->completed < least->completed) least = group;
   }
-  return found != nullptr && found->enqueued ? found : nullptr;
+  return groups;
+}
+
+const ProcessGroup* group_behind(const Report& report, const RankReading& rank, const OpenGroups& open) {
+  for (const ProcessGroup& own : report.snapshot.processes[rank.process].process_groups) {
+    const auto theirs = open.find(key_of(own));
+    if (theirs != open.end() && own.enqueued && own.enqueued <= theirs->second->completed) return &own;
+  }
+  return nullptr;
 }
 
 bool is_active(const Report& report, const RankReading& rank) {
@@ -94,13 +103,21 @@ bool is_active(const Report& report, const RankReading& rank) {
   return progress && (progress->computes || progress->moves || progress->ends);
 }
 
-std::string waiters_sentence(const Report& report, const std::vector<const RankReading*>& alike) {
+std::string group_words(const Report& report, const ProcessGroup& group) {
+  const bool is_world = group.size == report.job->world_size && (group.name.empty() || group.name == "0");
+  if (is_world) return fmt::format("the {} group", group.backend.view());
+  return fmt::format("{} group {}of {}", group.backend.view(),
+                     group.name.empty() ? "" : group.name.str() + " ",
+                     counted(static_cast<size_t>(group.size), "rank"));
+}
+
+std::string waiters_sentence(const Report& report, const Ranks& alike) {
   const RankReading& first = *alike.front();
   const ProcessGroup* group = first.collective->group;
   std::string text = fmt::format("{} in {}", ranks_with_verb(numbers_of(alike), "waits", "wait"),
                                  collective_words(*first.collective));
   if (group != nullptr && group->completed)
-    text += fmt::format(" (collective {} of the {} group)", *group->completed + 1, group->backend.view());
+    text += fmt::format(" (collective {} of {})", *group->completed + 1, group_words(report, *group));
   text += " under " + call_site(report, first);
   const auto frames = report.thread(*first.lead).stack.frames();
   const auto& roles = report.reading(*first.lead).stack->roles;

@@ -1,18 +1,23 @@
 // Whether a job's ranks get anywhere between the samples, and which of them wait for the others all along.
 #pragma once
 
+#include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "core/job/job_reading.h"
 
 namespace unknot {
 
+using Ranks = std::vector<const RankReading*>;
+
 struct Standstill {
   explicit Standstill(const Report& report);
 
   // A healthy job looks hung in most single samples. Whoever saved a core or a dump has seen it hang.
   bool is_glimpse() const { return is_live && samples == 1; }
+  bool advances() const { return !advancing.empty(); }
   // A sentence on how long it was watched.
   std::string basis() const;
 
@@ -20,23 +25,33 @@ struct Standstill {
   double seconds = 0;
   bool is_live = false;
   bool has_counters = false;
-  bool advances = false;                     // Some rank's counters do.
-  std::vector<const RankReading*> waiting;   // In one collective, in every sample.
-  std::vector<const RankReading*> restless;  // In one at first, but not in all.
-  std::vector<const RankReading*> stopped;
-  std::vector<const RankReading*> elsewhere;
+  Ranks advancing;  // Their counters do. They are in none of the lists below.
+  Ranks waiting;    // In one collective, in every sample.
+  Ranks restless;   // In one at first, but not in all.
+  Ranks stopped;
+  Ranks elsewhere;
 };
 
-std::vector<int> numbers_of(const std::vector<const RankReading*>& ranks);
+std::vector<int> numbers_of(const Ranks& ranks);
 // For each class among `ranks`, its members; the largest first.
-std::vector<std::vector<const RankReading*>> by_class(const JobReading& job,
-                                                      const std::vector<const RankReading*>& ranks);
-// The rank's own view of a group that `other` is another member's view of.
-const ProcessGroup* same_group(const Report& report, const RankReading& rank, const ProcessGroup& other);
+std::vector<Ranks> by_class(const JobReading& job, const Ranks& ranks);
+
+// For each group with waiters, the view of the one that has completed least.
+using GroupKey = std::tuple<std::string_view, std::string_view, int>;
+using OpenGroups = std::map<GroupKey, const ProcessGroup*>;
+inline GroupKey key_of(const ProcessGroup& group) {
+  return {group.backend.view(), group.name.view(), group.size};
+}
+OpenGroups open_groups(const Ranks& waiting);
+// The rank's view of a group in which it has not begun the collective that others wait in.
+const ProcessGroup* group_behind(const Report& report, const RankReading& rank, const OpenGroups& open);
+
 // Whether the rank's lead thread computes or moves.
 bool is_active(const Report& report, const RankReading& rank);
+// "the gloo group", "gloo group 3 of 2 ranks"
+std::string group_words(const Report& report, const ProcessGroup& group);
 // "Ranks 0-2 wait in all_reduce (collective 9 of their gloo group) under train (train.py:88):
 // loss.backward()"
-std::string waiters_sentence(const Report& report, const std::vector<const RankReading*>& alike);
+std::string waiters_sentence(const Report& report, const Ranks& alike);
 
 }  // namespace unknot

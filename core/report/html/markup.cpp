@@ -1,6 +1,7 @@
 #include "core/report/html/markup.h"
 
 #include <ostream>
+#include <utility>
 
 #include "core/base/limits.h"
 #include "core/base/unicode.h"

@@ -117,6 +117,40 @@ TEST_CASE("counters that advance on any rank clear the job") {
   CHECK(verdict(job) == (later == 8 ? "straggler 1;" : ""));
 }
 
+TEST_CASE("a group that hangs is found beside one that works") {
+  Snapshot job = job_of({in_collective("barrier", 20), in_read(), in_collective("barrier", 20)});
+  count(job.processes[0], "gloo", "1", 5, 4, "barrier");
+  count(job.processes[1], "gloo", "1", 4, 4);
+  const std::string group = GENERATE("1", "2");
+  count(job.processes[2], "gloo", group, 4, 4);
+  job.processes[2].samples.push_back({.time = 1, .collectives = 9});
+  CHECK(verdict(job) == (group == "2" ? "straggler 1;" : ""));
+}
+
+TEST_CASE("ranks that wait at one line, each in a group that needs the other, do not match") {
+  Snapshot job = job_of(std::vector(3, in_collective("all_reduce", 20)));
+  for (Process& process : job.processes) {
+    count(process, "gloo", "0", process.rank == 0 ? 4 : 5, 4, "all_reduce");
+    count(process, "gloo", "1", process.rank == 0 ? 1 : 0, 0, "all_reduce");
+  }
+  CHECK(verdict(job) == "collective-mismatch 0;");
+}
+
+TEST_CASE("a stopped rank does not hide one that is behind") {
+  Snapshot job = job_of({in_read(), in_collective("barrier", 20), in_collective("barrier", 20)});
+  for (Process& process : job.processes) count(process, "gloo", "0", process.rank == 0 ? 4 : 5, 4, "barrier");
+  job.processes[2].threads[0].kernel = {.state = 'T'};
+  CHECK(verdict(job) == "straggler 0, 2;");
+}
+
+TEST_CASE("rank 0 may go on alone once its launcher has let the others go") {
+  Snapshot job = job_of({in_read()}, 2);
+  job.hosts = {{Text("node0")}};
+  CHECK(verdict(job) == "missing-rank 1;");
+  job.processes.push_back({.python = Text("3.12.1"), .membership = Membership{.role = Role::launcher}});
+  CHECK(verdict(job).empty());
+}
+
 TEST_CASE("a missing rank is told from a host that was not asked or did not answer") {
   Snapshot job = job_of(std::vector(4, in_collective("barrier", 20)), 8);
   job.hosts = {{Text("node0")}};
