@@ -65,6 +65,7 @@ def completed(command):
 # What differs between runs and machines. Frames are numbered and folded by how much debug info there is.
 MASKS = {
     r"0x[0-9a-f]{5,}": "ADDRESS",
+    r"\+0x[0-9a-f]+": "+OFFSET",
     r"build-id \w+": "build-id",
     r"(?<![\w.])[\w.~-]*(/[\w.-]+)*/(?=[\w.<-])": "",
     r"unknot-(crash|stall)-\S+(\.\w+)": r"unknot-\1\2",
