@@ -84,7 +84,9 @@ std::optional<Wait> NativeWaits::as_mutex(const MergedThread& waiter, const Fute
       const std::string basis = fmt::format("the mutex records its owner, thread {}", mutex->owner);
       wait.releasers.push_back(threads_.owner_by_tid(mutex->owner, *waiter.thread, basis));
     }
-  } else if (!named && waits_in_libc(waiter.native)) {
+  }
+  // The lower half of a stream's owner can look like a mutex's.
+  if (!named && wait.releasers.empty() && waits_in_libc(waiter.native)) {
     const auto owner = glibc::stream_lock_owner(memory_, futex);
     if (const CopiedThread* thread = owner ? threads_.with_ident(*owner) : nullptr) {
       wait.releasers.push_back({.tid = thread->native.tid, .basis = "the stream's lock records its owner"});
