@@ -73,7 +73,9 @@ class Job(Program):
             report = self.report(*QUICKLY)
             counters = [process.get("process_groups") for process in report["processes"]]
             states.append((counters, [(each["kind"], each["threads"]) for each in report["findings"]]))
-            return states[-2:] == [states[-1]] * 2 and states[-1][1][0][0] not in ("busy", "blocked") and report
+            return (
+                states[-2:] == [states[-1]] * 2 and states[-1][1][0][0] not in ("busy", "blocked") and report
+            )
 
         return wait_until(at_rest, "the job hangs")
 

@@ -27,6 +27,13 @@ def thread_state(pid, tid):
     return Path(f"/proc/{pid}/task/{tid}/stat").read_bytes().rpartition(b") ")[2][:1].decode()
 
 
+def gcore(pid, core):
+    """A core by gdb. The process runs on."""
+    command = ["gdb", "-nx", "-batch", "-readnever", "-p", str(pid), "-ex", f"gcore {core}"]
+    subprocess.run(command, check=True, capture_output=True, timeout=TIMEOUT, env=environment())
+    return core
+
+
 def _allow_cores():
     hard = resource.getrlimit(resource.RLIMIT_CORE)[1]
     resource.setrlimit(resource.RLIMIT_CORE, (hard, hard))
@@ -90,11 +97,7 @@ class Program:
         return self
 
     def gcore(self):
-        """A core by gdb. The process runs on."""
-        core = self.folder / "gcore"
-        command = ["gdb", "-nx", "-batch", "-readnever", "-p", str(self.pid), "-ex", f"gcore {core}"]
-        subprocess.run(command, check=True, capture_output=True, timeout=TIMEOUT, env=environment())
-        return core
+        return gcore(self.pid, self.folder / "gcore")
 
     def kernel_core(self, send=signal.SIGABRT):
         """A core by the kernel, which ends the process. With `send=None` it must crash by itself."""

@@ -68,7 +68,9 @@ def test_a_host_that_was_not_asked_is_no_missing_rank(local_size, missing):
         report = json.loads(unknot("job", "--id", name, "--json", *QUICKLY).stdout)
         text = unknot("job", pids[1], *QUICKLY).stdout
     assert [each["pid"] for each in report["processes"]] == pids
-    assert [each["ranks"] for each in report["findings"] if each["kind"] == "missing-rank"] == [missing] * bool(missing)
+    assert [each["ranks"] for each in report["findings"] if each["kind"] == "missing-rank"] == [
+        missing
+    ] * bool(missing)
     assert f"ranks {local_size}-5 were not seen: no other host was asked" in text
 
 
@@ -87,11 +89,16 @@ def test_several_jobs_are_listed_and_none_is_an_error():
 
 
 def test_a_plain_script_is_found_from_its_worker():
-    script = "import multiprocessing as m, time; m.Process(target=time.sleep, args=(3600,)).start(); " + SLEEPER
+    script = (
+        "import multiprocessing as m, time; m.Process(target=time.sleep, args=(3600,)).start(); " + SLEEPER
+    )
     with Program(sys.executable, "-c", script) as program:
         (worker,) = descendants(program.pid)
         report = json.loads(unknot("job", worker, "--json", *QUICKLY).stdout)
-    assert [(each["pid"], each["rank"]) for each in report["processes"]] == [(program.pid, None), (worker, None)]
+    assert [(each["pid"], each["rank"]) for each in report["processes"]] == [
+        (program.pid, None),
+        (worker, None),
+    ]
 
 
 def test_ranks_that_a_script_sets_for_itself_are_found(tmp_path):

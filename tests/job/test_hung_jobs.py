@@ -9,7 +9,7 @@ import pytest
 
 from harness.jobs import QUICKLY, Job
 from harness.matrix import torch_interpreters
-from harness.program import Program, thread_state, wait_until
+from harness.program import Program, gcore, thread_state, wait_until
 from harness.reports import unknot
 from harness.settings import MATRIX, SOAK, TIMEOUT, unavailable
 
@@ -60,7 +60,9 @@ def test_a_fault_in_the_rank_or_its_worker_comes_before_the_straggler(torch, sce
     assert [each["kind"] for each in report["findings"]] == [cause, "straggler"]
     assert finding(report, "straggler")["ranks"] == [1]
     culprit = report["processes"][report["findings"][0]["threads"][0]["process"]]
-    assert (culprit["rank"], culprit["parent"]) == ((1, job.pid) if cause == "deadlock" else (None, job.ranks[1]))
+    assert (culprit["rank"], culprit["parent"]) == (
+        (1, job.pid) if cause == "deadlock" else (None, job.ranks[1])
+    )
 
 
 @every_torch
@@ -137,8 +139,7 @@ def test_a_folder_of_py_spy_dumps_gives_it_too(late_job, tmp_path, native):
 
 def test_a_folder_of_cores_gives_it_too(late_job, tmp_path):
     for pid in late_job.ranks:
-        command = ["gdb", "-nx", "-batch", "-readnever", "-p", str(pid), "-ex", f"gcore {tmp_path}/core.{pid}"]
-        subprocess.run(command, check=True, capture_output=True, timeout=TIMEOUT)
+        gcore(pid, tmp_path / f"core.{pid}")
     result = unknot(tmp_path, "--json")
     for core in tmp_path.iterdir():
         core.unlink()

@@ -80,7 +80,8 @@ bool PoolFutures::is_done(Address future) const {
 std::vector<Address> PoolFutures::futures_of(const PythonFrame& frame) {
   const bool is_wait = frame.code->name == "wait";
   if (!is_wait && frame.code->name != "as_completed") return {locals_.slot(frame, 0)};
-  auto items = python::items_of(types_, local(frame, is_wait ? "not_done" : "pending"), limits::awaits_per_task);
+  auto items =
+      python::items_of(types_, local(frame, is_wait ? "not_done" : "pending"), limits::awaits_per_task);
   if (!items || items->values.size() < items->total) return {};
   if (is_wait && objects_.text_equals(local(frame, "return_when"), "ALL_COMPLETED")) {
     std::erase_if(items->values, [&](Address future) { return is_done(future); });
