@@ -75,11 +75,9 @@ def test_a_host_that_was_not_asked_is_no_missing_rank(local_size, missing):
 
 
 def test_several_jobs_are_listed_and_none_is_an_error():
-    with (
-        ranks_by_hand([0, 1], WORLD_SIZE="2", MASTER_PORT="1") as (name, first),
-        ranks_by_hand([0], WORLD_SIZE="1", MASTER_PORT="2", TORCHELASTIC_RUN_ID=name) as (_, second),
-    ):
-        several = unknot("job", "--id", name)
+    with ranks_by_hand([0, 1], WORLD_SIZE="2", MASTER_PORT="1") as (name, first):
+        with ranks_by_hand([0], WORLD_SIZE="1", MASTER_PORT="2", TORCHELASTIC_RUN_ID=name) as (_, second):
+            several = unknot("job", "--id", name)
     assert (several.returncode, several.stdout) == (2, "")
     listed = [line.split()[2:5] for line in several.stderr.splitlines()[:2]]
     assert listed == [[str(first[0]), "2", "ranks"], [str(second[0]), "1", "rank"]]
