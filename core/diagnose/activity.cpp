@@ -91,6 +91,15 @@ std::string what_it_does(const Report& report, const Activity& activity) {
   return fmt::format("{}, and never leaves {}", pace, Clues(report, ref).call(progress.steady_frame));
 }
 
+// A rule may know why its library's wait tends not to end.
+void take_remedy_of_wait(const Clues& clues, Finding& finding) {
+  for (size_t i = 0; i < clues.frames().size() && !(is_python(clues.frames()[i]) && clues.role(i).user);
+       ++i) {
+    if (clues.means(i, Meaning::sleeps) && !clues.role(i).clue->remedy.empty())
+      finding.remedy = clues.role(i).clue->remedy.str();
+  }
+}
+
 class ProcessActivity {
  public:
   ProcessActivity(const Report& report, size_t index)
@@ -118,7 +127,10 @@ class ProcessActivity {
     add_signal(finding.evidence);
     add_lead(finding.evidence);
     add_others(finding.evidence);
-    if (kind() == FindingKind::blocked) add_standstill(finding);
+    if (kind() == FindingKind::blocked) {
+      add_standstill(finding);
+      take_remedy_of_wait(clues_of(report_, lead().ref), finding);
+    }
     add_gil_waiters(finding);
     if (const auto& kernel = report_.thread(lead().ref).kernel; kernel && kernel->state == 'T') {
       finding.summary = "the process is stopped by a signal, in " + clues_of(report_, lead().ref).place();
