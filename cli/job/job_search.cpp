@@ -49,7 +49,7 @@ std::string job_key(const ProcessTable& table, ProcessId origin) {
 
 // The script that Python runs, or else the whole command.
 std::string program_of(const ProcessTable& table, ProcessId process) {
-  const std::string command = table.files().command_line(process);
+  std::string command = table.files().command_line(process);
   for (std::string_view rest = command; !rest.empty();) {
     if (const std::string_view word = take_field(rest); word.ends_with(".py")) return std::string(word);
   }

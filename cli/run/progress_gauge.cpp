@@ -113,7 +113,7 @@ bool ProgressGauge::computes(const ThreadLook& look, ThreadHistory& history) {
   const ThreadReading& reading = look.report.reading(look.ref);
   const Wait* wait = look.report.wait(look.ref);
   const bool busy = is_busy(look.used, look.seconds);
-  // Threads that compute in Python take turns, so a wait for the GIL leaves the question open.
+  // Threads that compute in Python take turns, and on a crowded machine most looks catch them changing over.
   const bool has_turns = wait != nullptr && wait->kind == WaitKind::gil;
   const bool worked_before = std::exchange(history.worked, false);
   if (!reading.idle_in.empty()) return false;
@@ -121,11 +121,17 @@ bool ProgressGauge::computes(const ThreadLook& look, ThreadHistory& history) {
       look.used.sleeps > 1 &&
       look.used.cpu_seconds > work_between_sleeps * static_cast<double>(look.used.sleeps);
   if (has_turns) {
-    history.worked = worked_before;
-    return false;
+    const auto frames = look.report.thread(look.ref).stack.frames();
+    const auto line = std::ranges::find_if(frames, is_python);
+    const bool works = busy && line != frames.end() && !is_line_of_empty_loop(*line);
+    history.worked = worked_before || works;
+    return worked_before && works;
   }
   if (spins(look.report, look.ref)) return false;
-  if (wait != nullptr || reading.blocked) return works_between_sleeps && (busy || look.leads);
+  if (wait != nullptr || reading.blocked) {
+    history.worked = worked_before && busy;
+    return works_between_sleeps && (busy || look.leads);
+  }
   // One look may catch a wait between two calls that would show it.
   history.worked = busy && (!look.registers || history.states.is_new(*look.registers));
   return history.worked && worked_before;

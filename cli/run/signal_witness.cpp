@@ -25,8 +25,8 @@ struct Question {
 
 // Whoever signals unknot by its name or its arguments must not hit the witness too.
 void take_own_name() {
-  constexpr std::string_view name = "signal-witness";
-  prctl(PR_SET_NAME, name.data());
+  const std::string name = "signal-witness";
+  prctl(PR_SET_NAME, name.c_str());
   const size_t room = ProcFiles().read("self/cmdline").value_or("").size();
   if (room == 0) return;
   std::memset(program_invocation_name, 0, room);
