@@ -52,8 +52,7 @@ std::string subject_of(const Report& report) {
     if (!process.host.empty()) hosts.insert(process.host.view());
     threads += process.threads.size();
   }
-  const std::string size =
-      fmt::format("{}, {}", counted(processes.size(), "process"), counted(threads, "thread"));
+  std::string size = fmt::format("{}, {}", counted(processes.size(), "process"), counted(threads, "thread"));
   if (!is_job(report)) return size;
   return fmt::format("Job of {}{} ({})", counted(report.job->ranks.size(), "rank"),
                      hosts.size() > 1 ? " on " + counted(hosts.size(), "host") : "", size);

@@ -1,5 +1,6 @@
 // The stacks merged from the outermost frame inwards, so that a branch shows where threads and ranks part.
 #include <algorithm>
+#include <ranges>
 
 #include "core/base/limits.h"
 #include "core/report/columns.h"
@@ -40,12 +41,12 @@ std::vector<Step> steps_of(const Report& report, const ListedStack& stack) {
   const auto frames = report.thread(stack.threads.front()).stack.frames();
   const auto& roles = report.reading(stack.threads.front()).stack->roles;
   std::vector<Step> steps;
-  for (auto row = stack.rows.rbegin(); row != stack.rows.rend(); ++row) {
-    if (row->kind == StackRow::Kind::frame) {
-      steps.push_back({&frames[row->frame], &roles[row->frame]});
-      if (frames[row->frame].after_gap) steps.push_back({.note = "frames are missing here"});
-    } else if (row->kind == StackRow::Kind::recursion || row->kind == StackRow::Kind::cut) {
-      steps.push_back({.note = row->note});
+  for (const StackRow& row : std::views::reverse(stack.rows)) {
+    if (row.kind == StackRow::Kind::frame) {
+      steps.push_back({&frames[row.frame], &roles[row.frame]});
+      if (frames[row.frame].after_gap) steps.push_back({.note = "frames are missing here"});
+    } else if (row.kind == StackRow::Kind::recursion || row.kind == StackRow::Kind::cut) {
+      steps.push_back({.note = row.note});
     }
   }
   return steps;
