@@ -28,7 +28,11 @@ class LiveTarget final : public UnwindingTarget {
     if (!files_.living_thread(process_)) return exited();
     if (mappings && mappings->empty())
       return fail(fmt::format("process {} has no memory: it is a kernel thread, or is exiting", process_));
-    if (!mappings || memory_.is_forbidden()) return tl::unexpected(explain_refusal(files_, process_));
+    if (memory_.is_forbidden()) return tl::unexpected(explain_refusal(files_, process_));
+    // In an exec, the thread that we asked may end at any moment.
+    if (!mappings)
+      return fail(fmt::format("the mappings of process {} cannot be read", process_),
+                  "It may be in an exec. Try again.");
     start_values_ = files_.read(memory_.living_thread(), "auxv").value_or("");
     space().set_mappings(*std::move(mappings), auxiliary_value(start_values_, AT_ENTRY));
     const auto program = open_regular_file(own_file("exe"));

@@ -75,7 +75,10 @@ size_t ProcessMemory::read_now(Address address, std::span<std::byte> buffer) {
   for (size_t attempt = 0; attempt < limits::stop_attempts; ++attempt) {
     const ssize_t count = process_vm_readv(static_cast<pid_t>(thread_), &local, 1, &remote, 1, 0);
     if (count >= 0) return count;
-    if (errno != ESRCH || !find_living_thread()) break;
+    if (errno != ESRCH) break;
+    const bool has_other_thread = find_living_thread();
+    errno = ESRCH;  // For is_forbidden.
+    if (!has_other_thread) break;
   }
   return 0;
 }

@@ -30,8 +30,9 @@ Snapshot job_of(const std::vector<std::vector<Frame>>& stacks, int world_size = 
     Process& process = job.processes.emplace_back(snapshot_of({thread_with(stacks[rank])}).processes[0]);
     process.rank = rank;
     process.host = Text("node" + std::to_string(rank / 4));
-    process.membership = {
-        .world_size = std::max<int>(world_size, std::ssize(stacks)), .local_rank = rank % 4, .local_size = 4};
+    process.membership = {.world_size = std::max(world_size, static_cast<int>(stacks.size())),
+                          .local_rank = rank % 4,
+                          .local_size = 4};
   }
   return job;
 }
