@@ -1,5 +1,6 @@
 """Each function of a .pyx file is one frame, under the name that it has there."""
 
+import itertools
 import json
 import shutil
 
@@ -76,6 +77,7 @@ def test_every_kind_of_function(tmp_path, cython):
 @pytest.mark.parametrize("flags", ["-O1", *["-O2 -g", "-O1 -xc++"] * SOAK])
 def test_optimised_code_has_fewer_frames_and_no_other_names(tmp_path, flags):
     with running(tmp_path, "debian", *flags.split()) as program:
-        names = shown(report(None, "bt", program))
+        # GCC may split a function, and describe one part as inlined in the other.
+        names = [name for name, _ in itertools.groupby(shown(report(None, "bt", program)))]
     assert names == [name for name in CALLS if name in names]
     assert {"add_up", "Row_Table.all_rows", "Cursor.fetch", "a_b_c", "run_all"} <= set(names)
