@@ -161,6 +161,6 @@ def test_any_shortage_of_memory_gives_a_report_or_says_so():
         results += [confined("bt", "--locals", core, memory=size) for size in sizes]
     assert {result.returncode for result in results} == {0, 1}
     for result in results:
-        # Before we can give libdw our handler, it has its own words.
+        # Where libdw notices, it ends the program with words of its own.
         says_so = "out of memory" in result.stderr or "libdw: Cannot allocate memory" in result.stderr
         assert says_so if result.returncode else "hold_values" in result.stdout, result.stderr
