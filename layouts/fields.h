@@ -36,6 +36,15 @@
   FIELD(thread_ident, "_ts.thread_id", "thread_state.thread_id") \
   FIELD(thread_native_id, "_ts.native_thread_id", "thread_state.native_thread_id") \
   \
+  FIELD(thread_chunk, "_ts.datastack_chunk", "") \
+  FIELD(thread_chunk_top, "_ts.datastack_top", "") \
+  FIELD(chunk_previous, "_stack_chunk.previous", "") \
+  FIELD(chunk_used, "_stack_chunk.top", "") \
+  FIELD(chunk_data, "_stack_chunk.data", "") \
+  FIELD(code_frame_words, "PyCodeObject.co_framesize", "") \
+  FIELD(code_variable_count, "PyCodeObject.co_nlocalsplus", "") \
+  FIELD(generator_handler, "PyGenObject.gi_exc_state", "") \
+  \
   FIELD(cframe_previous, "_PyCFrame.previous|CFrame.previous", "") \
   FIELD(cframe_frame, "_PyCFrame.current_frame", "") \
   \

@@ -1,5 +1,9 @@
 #include "core/python/frames.h"
 
+#include <algorithm>
+#include <utility>
+
+#include "core/python/data_stack.h"
 #include "core/target/linked_list.h"
 
 namespace unknot::python {
@@ -20,6 +24,8 @@ class StackReader {
     } else {
       read_frames_by_entry_frame();
     }
+    stack_.damaged |= lacks_cframe();
+    if (stack_.damaged) read_frames_on_heap();
     return std::move(stack_);
   }
 
@@ -68,6 +74,27 @@ class StackReader {
       } else if (!add_interpreter_frame(frame, Address())) {
         break;
       }
+    }
+  }
+
+  bool lacks_cframe() const {
+    return layout_.cframe_frame &&
+           !objects_.get(objects_.pointer(thread_, layout_.thread_cframe), layout_.cframe_frame);
+  }
+
+  // It replaces the chain only if it goes on where that broke off.
+  void read_frames_on_heap() {
+    PythonStack broken = std::exchange(stack_, {});
+    for (const auto& [frame, entry_frame] : frames_on_heap(objects_, thread_)) {
+      if (!add_interpreter_frame(frame, entry_frame)) break;
+    }
+    const auto address = &PythonFrame::address;
+    const bool goes_on =
+        std::ranges::mismatch(broken.frames, stack_.frames, {}, address, address).in1 == broken.frames.end();
+    if (!goes_on || stack_.frames.empty() || stack_.damaged) {
+      stack_ = std::move(broken);
+    } else {
+      std::ranges::move(broken.frames, stack_.frames.begin());
     }
   }
 
