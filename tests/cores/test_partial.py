@@ -1,13 +1,15 @@
 """Cores that are cut short, filtered, or unusually built say what they lack, and give the rest."""
 
+import os
 import shutil
 import struct
+from pathlib import Path
 
 import pytest
 
 from harness.accounts import assert_agrees, call_order
 from harness.cores import LOAD, NOTE, SEGMENT, assert_chain_agrees, kept, read, segments, small_program
-from harness.matrix import DEBIAN, interpreter
+from harness.matrix import DEBIAN, interpreter, interpreters
 from harness.native import build, has_all_lines, own_functions
 from harness.program import Program
 from harness.reports import functions, python_frames, thread_named, threads, unknot
@@ -54,6 +56,31 @@ def test_a_kernel_core_cut_in_its_memory(chain, percent, tmp_path):
     if percent == 99:
         for name, account in chain.account["threads"].items():
             assert_agrees(thread_named(report, name), account)
+
+
+@pytest.mark.parametrize("python", interpreters(), ids=str)
+def test_python_frames_outlive_the_main_threads_stack(python):
+    with small_program(python.path, FIXTURES / "cores/many_calls.py") as program:
+        maps = Path(f"/proc/{program.pid}/maps").read_text().splitlines()
+        (stack,) = [int(line.partition("-")[0], 16) for line in maps if line.endswith("[stack]")]
+        core = program.kernel_core()
+        with core.open("rb") as file:
+            ((start, size),) = [
+                (each[2], each[5]) for each in segments(file.read(1 << 20)) if each[3] == stack
+            ]
+        for kept_bytes in (size - 16384, 0):
+            os.truncate(core, start + kept_bytes)
+            report = read(core)
+            assert_agrees(threads(report)[0], program.account)
+            assert threads(report)[0]["end"] != "complete" and "cut short" in report["warnings"][0]
+
+
+@pytest.mark.parametrize("writer", ["kernel_core", "gcore"])
+def test_a_command_is_longer_than_the_notes_have_room_for(writer):
+    script = "import os, signal; del os.environ['LC_ALL']; print('READY', flush=True); signal.pause()"
+    command = [str(DEBIAN.path), "-c", script, "", "--steps", "3"]
+    with small_program(*command) as program:
+        assert read(getattr(program, writer)())["processes"][0]["command"] == " ".join(command)
 
 
 def test_a_cut_core_with_its_small_mappings_first(chain, tmp_path):

@@ -6,6 +6,7 @@
 
 #include "core/base/limits.h"
 #include "core/target/page_cache.h"
+#include "unwind/core_file/core_command.h"
 #include "unwind/core_file/core_files.h"
 #include "unwind/core_file/core_gaps.h"
 #include "unwind/core_file/core_mappings.h"
@@ -28,6 +29,7 @@ class CoreTarget final : public UnwindingTarget {
     space().set_mappings(mappings_of(core_, dumped_),
                          entry || core_.modules.empty() ? entry : core_.modules.front().range.begin);
     list_threads();
+    core_.command = whole_command(core_, dumped_);
     for (std::string& gap : describe_gaps(core_, dumped_, path, bytes_.size())) warn(std::move(gap));
   }
 
