@@ -50,6 +50,7 @@ def test_tasks_have_their_stacks_loops_and_awaits(python, kind):
     assert awaits(tasks["event"]) == awaits(tasks["future"]) == ([], None, False)
     if python.version >= (3, 11):
         assert awaits(tasks["group"]) == (["member"], "TaskGroup", False)
+        assert functions(tasks["next"]) == ["sleep", "nap", "rows", "call"]
 
     assert functions(tasks["second"]) == ["sleep", "nap", "rows", "iterate"]
     sources = [frame["source"] for frame in tasks["second"]["frames"][1:]]
@@ -64,6 +65,16 @@ def test_tasks_have_their_stacks_loops_and_awaits(python, kind):
     assert len({task["loop"] for task in tasks.values()}) == 3
     assert sum(name.startswith("Task-") for name in tasks) == 2
     assert deadlocks(found) == []
+
+
+@pytest.mark.parametrize("series", ["3.11", "3.14"])
+def test_the_few_tasks_that_are_left_of_many(series):
+    with start(interpreter(series), "survivors") as program:
+        found = report(None, "tasks", program.wait_until_asleep())
+    left = {f"fetch-{number}" for number in range(0, 20_000, 1000)}
+    tasks = tasks_in(found)
+    assert set(tasks) == {"Task-1", *left} and set(awaits(tasks["Task-1"])[0]) == left
+    assert found["warnings"] == []
 
 
 def test_tasks_are_found_where_an_early_release_keeps_them():

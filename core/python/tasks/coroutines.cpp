@@ -5,13 +5,15 @@
 namespace unknot::python {
 namespace {
 
-// `async for` and __await__ put a wrapper in between, whose first member is the generator.
+// `async for`, anext() and __await__ put wrappers in between, whose first member is what they wrap.
 Address unwrapped(Types& types, Address awaitable) {
-  const Type* type = types.of(awaitable);
-  const bool wraps =
-      type != nullptr && (type->name == "async_generator_asend" || type->name == "async_generator_athrow" ||
-                          type->name == "coroutine_wrapper");
-  return wraps ? types.objects.memory.follow(awaitable + types.objects.layout.object_size) : awaitable;
+  for (const std::string_view wrapper :
+       {"anext_awaitable", "async_generator_asend", "async_generator_athrow", "coroutine_wrapper"}) {
+    const Type* type = types.of(awaitable);
+    if (type != nullptr && type->name == wrapper)
+      awaitable = types.objects.memory.follow(awaitable + types.objects.layout.object_size);
+  }
+  return awaitable;
 }
 
 // It is the top object of the value stack. 3.15 keeps an index above it.

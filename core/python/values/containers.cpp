@@ -49,12 +49,12 @@ bool read_sequence(const Objects& objects, Address sequence, Kind kind, size_t w
   return true;
 }
 
-bool read_set(const Objects& objects, Address set, size_t wanted, Items& items) {
+bool read_set(const Objects& objects, Address set, size_t wanted, size_t limit, Items& items) {
   const Layout& layout = objects.layout;
   const uint64_t slots = objects.get(set, layout.set_mask).value_or(0) + 1;
   if (!std::has_single_bit(slots) || items.total > slots) return false;
-  // A large table may be nearly empty, or full only at its far end.
-  const uint64_t searched = std::min(slots, limits::empty_set_slots + 16 * wanted);
+  // A table never shrinks, so it may be nearly empty. It is searched as far as `limit` items could need.
+  const uint64_t searched = std::min(slots, limits::empty_set_slots + 16 * std::min(limit, limits::tasks));
   const Address table = objects.pointer(set, layout.set_table);
   for (uint64_t i = 0; i < searched && items.values.size() < wanted; ++i) {
     const Address entry = table + i * layout.set_entry_size.value;
@@ -111,7 +111,10 @@ std::optional<Items> items_of(Types& types, Address container, size_t limit) {
                          return read_sequence(objects, container, type->kind, wanted, items);
                        });
     case Kind::set:
-    case Kind::frozenset: return read_with(objects.layout.set_count, read_set);
+    case Kind::frozenset:
+      return read_with(objects.layout.set_count, [&](const Objects&, Address, size_t wanted, Items& items) {
+        return read_set(objects, container, wanted, limit, items);
+      });
     case Kind::dict:
     case Kind::default_dict: return read_with(objects.layout.dict_count, read_dict);
     case Kind::ordered_dict: return read_with(objects.layout.dict_count, read_ordered_dict);
