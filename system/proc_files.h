@@ -25,6 +25,11 @@ struct ThreadStat {
     constexpr uint64_t pf_forknoexec = 0x40;
     return (flags & pf_forknoexec) != 0;
   }
+  // The kernel runs it, and starts it unseen by a tracer.
+  bool serves_io_uring() const {
+    constexpr uint64_t pf_io_worker = 0x10;  // Before Linux 5.12 this bit marked a virtual CPU.
+    return (flags & pf_io_worker) != 0;
+  }
 };
 
 // Of /proc/PID/task/TID/syscall, for a thread that sleeps in the kernel.

@@ -206,13 +206,14 @@ std::vector<FrozenThread> Tracer::stop_all(ProcessId process) {
   std::vector<ThreadId> awaited;
   for (const ThreadId thread : files_.threads(process)) {
     auto stat = files_.stat(process, thread);
-    if (!stat || stat->has_ended()) continue;
+    if (!stat || stat->has_ended() || stat->serves_io_uring()) continue;
     const bool transfers = stat->state == 'S' && sleeps_in_transfer(files_, process, thread);
     threads.push_back({.tid = thread, .name = std::move(stat->name), .left_asleep = transfers});
     if (!transfers && stat->state != 'D') awaited.push_back(thread);
   }
   for (const FrozenThread& thread : threads) {
-    if (!thread.left_asleep && !has_stopped(thread.tid)) trace(PTRACE_INTERRUPT, thread.tid);
+    if (thread.left_asleep || has_stopped(thread.tid)) continue;
+    if (trace(PTRACE_INTERRUPT, thread.tid) != 0) std::erase(awaited, thread.tid);
   }
   const auto has_ended = [&](ThreadId thread) {
     const auto stat = files_.stat(process, thread);

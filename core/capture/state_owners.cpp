@@ -48,7 +48,8 @@ StateOwners owners_by_id(const ProcessCopy& copy) {
   std::unordered_map<ThreadId, size_t> by_tid;
   for (size_t i = 0; i < copy.threads.size(); ++i) {
     const auto& [native, kernel] = copy.threads[i];
-    if (native.registers && native.registers->thread_pointer)
+    // A thread that the kernel runs for io_uring has its creator's pointer, and no stack.
+    if (native.registers && native.registers->thread_pointer && native.registers->sp)
       by_pointer[native.registers->thread_pointer.value()] = i;
     by_tid[kernel && kernel->inner_tid ? *kernel->inner_tid : native.tid] = i;
   }

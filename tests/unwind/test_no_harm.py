@@ -13,10 +13,11 @@ from pathlib import Path
 
 import pytest
 
-from harness.matrix import DEBIAN
+from harness.accounts import assert_agrees
+from harness.matrix import DEBIAN, interpreter
 from harness.program import Program, thread_state, wait_until
 from harness.reports import functions, python_frames, report, thread_named, threads, unknot
-from harness.settings import BUILD, SOAK, TIMEOUT, UNKNOT, environment
+from harness.settings import BUILD, FIXTURES, SOAK, TIMEOUT, UNKNOT, environment, unavailable
 
 PTRACE_SEIZE = 0x4206
 
@@ -133,6 +134,24 @@ print('READY {{"got": "%s"}}' % ours.{call}.decode(), flush=True)
         main = threads(report(None, "bt", program.wait_until_asleep()))[0]
         assert ask(program) == {"got": "abcdef"}
     assert functions({"frames": python_frames(main)}) == ["<module>"]
+
+
+def test_a_call_on_a_slow_fuse_mount_is_not_interrupted():
+    if not os.access("/dev/fuse", os.W_OK):
+        unavailable("FUSE")
+    unshare = ["unshare", "--mount"] + ["--map-root-user"] * (os.geteuid() != 0)
+    with Program(*unshare, DEBIAN.path, FIXTURES / "harm/slow_mount.py") as program:
+        main = threads(report(None, "bt", program.wait_until_asleep()))[0]
+        assert ask(program) == {"error": "ENOENT"}
+    assert functions({"frames": python_frames(main)}) == ["main", "<module>"]
+
+
+@pytest.mark.parametrize("series", ["3.8", "3.13"])
+def test_the_kernels_io_thread_is_not_taken_for_its_creator(series):
+    with Program.python(interpreter(series), "harm/io_ring.py") as program:
+        main, worker = threads(report(None, "bt", program.wait_until_asleep([program.pid])))
+    assert_agrees(main, program.account)
+    assert not python_frames(worker)
 
 
 def test_threads_that_start_and_end_during_the_dump():

@@ -17,6 +17,7 @@
 #include <unordered_set>
 
 #include "core/base/limits.h"
+#include "core/base/scan.h"
 #include "core/target/system_calls.h"
 
 namespace unknot {
@@ -239,8 +240,14 @@ bool sleeps_in_transfer(const ProcFiles& files, ProcessId process, ThreadId thre
   const auto waits_for_all = [&](size_t flags) {
     return (entry->system_call->arguments[flags] & MSG_WAITALL) != 0;
   };
+  // A FUSE daemon is told of the interruption, and most then fail the call with EINTR.
+  const auto waits_for_fuse = [&] {
+    return contains_any(files.read(process, thread, "wchan").value_or(""),
+                        {"request_wait_answer", "fuse_simple_request"});
+  };
   return call.starts_with("write") || call.starts_with("send") || call == "pwritev2" || call == "recvmmsg" ||
-         (call == "recvfrom" && waits_for_all(3)) || (call == "recvmsg" && waits_for_all(2));
+         (call == "recvfrom" && waits_for_all(3)) || (call == "recvmsg" && waits_for_all(2)) ||
+         (call != "futex" && !contains_any(call, {"sleep", "restart_syscall"}) && waits_for_fuse());
 }
 
 StandingTracer::StandingTracer() { standing_tracer = this; }
