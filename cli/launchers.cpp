@@ -78,7 +78,8 @@ bool is_our_process(const ProcFiles& files, ProcessId process) {
 bool is_our_core(const std::string& path, const Descriptor& content) {
   struct stat status{};
   const auto user = user_in_core(content);
-  return stat(path.c_str(), &status) == 0 && status.st_uid == geteuid() && user && user->uid == geteuid();
+  return stat(path.c_str(), &status) == 0 && status.st_uid == geteuid() && user && user->uid == geteuid() &&
+         uid_by_systemd(open_regular_file(path)).value_or(user->uid) == user->uid;
 }
 
 Words lldb_arguments(const Session& session) {

@@ -102,8 +102,7 @@ Descriptor open_located(const Descriptor& place) {
   struct stat status{};
   if (!place || fstat(place.number(), &status) != 0 || !S_ISREG(status.st_mode) || is_made_by_kernel(place))
     return {};
-  const std::string same_file = "/proc/self/fd/" + std::to_string(place.number());
-  return Descriptor(open(same_file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  return Descriptor(open(place.path().c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
 }
 
 Descriptor open_regular_file(const std::string& path, const std::string& root) {

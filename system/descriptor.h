@@ -26,6 +26,8 @@ class Descriptor {
   int number() const { return number_; }
   explicit operator bool() const { return number_ >= 0; }
 
+  // A name by which this process can open the same file.
+  std::string path() const { return "/proc/self/fd/" + std::to_string(number_); }
   uint64_t size() const;
   // Fills the front of `buffer`, and says how many bytes that took.
   size_t read_at(uint64_t offset, std::span<std::byte> buffer) const;

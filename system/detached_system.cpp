@@ -1,7 +1,12 @@
 #include "system/detached_system.h"
 
 #include <elf.h>
+#include <sys/xattr.h>
 #include <unistd.h>
+
+#include <array>
+
+#include "system/proc_files.h"
 
 namespace unknot {
 namespace {
@@ -14,6 +19,12 @@ T read_or_zero(const Descriptor& file, uint64_t offset) {
 }
 
 }  // namespace
+
+std::optional<uint32_t> uid_by_systemd(const Descriptor& core) {
+  std::array<char, 16> digits{};
+  const ssize_t size = fgetxattr(core.number(), "user.coredump.uid", digits.data(), digits.size());
+  return size > 0 ? parse_number<uint32_t>({digits.data(), static_cast<size_t>(size)}) : std::nullopt;
+}
 
 // The kernel and gdb put the notes in the first segment, and this one among the first few.
 std::optional<User> user_in_core(const Descriptor& core) {
@@ -50,6 +61,7 @@ void DetachedSystem::admit(const Descriptor& core, std::optional<User> user) {
   if (!core || fstat(core.number(), &status) != 0 || !S_ISREG(status.st_mode)) return;
   written_ = static_cast<double>(status.st_mtim.tv_sec) + static_cast<double>(status.st_mtim.tv_nsec) / 1e9;
   files_.readers.push_back(Credentials::of_user(status.st_uid));
+  if (const auto uid = uid_by_systemd(core)) files_.readers.push_back(Credentials::of_user(*uid));
 }
 
 // Nothing tells when the process started, so no file is known to be older.

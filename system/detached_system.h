@@ -9,6 +9,10 @@ namespace unknot {
 // Whom an ELF core's notes name.
 std::optional<User> user_in_core(const Descriptor& core);
 
+// The notes have the id within the process's user namespace, where anybody can be root. systemd-coredump
+// records the real one with the file.
+std::optional<uint32_t> uid_by_systemd(const Descriptor& core);
+
 class DetachedSystem final : public System {
  public:
   // `core` is the file as the user gave it, if there is one, and `user` whom its notes name. Whoever owns a

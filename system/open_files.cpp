@@ -10,6 +10,7 @@
 #include <array>
 
 #include "core/base/limits.h"
+#include "system/credentials.h"
 #include "system/descriptor.h"
 
 namespace unknot {
@@ -103,8 +104,14 @@ std::vector<DescriptorEntry> list_descriptors(const ProcFiles& files) {
 bool is_pipe_blocked(const ProcFiles& files, ProcessId process, int number, bool writing) {
   const std::string path =
       files.path(files.living_thread(process).value_or(process), fmt::format("fd/{}", number));
+  // The number may stand for anything by now, and for a file that the process could not open.
+  const Descriptor place(open(path.c_str(), O_PATH | O_CLOEXEC));
+  const auto theirs = Credentials::in_status(files.read(process, "status").value_or(""));
+  struct stat status{};
+  if (!place || !theirs || fstat(place.number(), &status) != 0 || !S_ISFIFO(status.st_mode)) return false;
+  const ActingAs acting(*theirs);
   const Descriptor end(
-      open(path.c_str(), (writing ? O_WRONLY : O_RDONLY) | O_NONBLOCK | O_CLOEXEC | O_NOCTTY));
+      open(place.path().c_str(), (writing ? O_WRONLY : O_RDONLY) | O_NONBLOCK | O_CLOEXEC | O_NOCTTY));
   pollfd asked{.fd = end.number(), .events = static_cast<short>(writing ? POLLOUT : POLLIN)};
   return end && poll(&asked, 1, 0) == 0;
 }

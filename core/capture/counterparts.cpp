@@ -108,6 +108,8 @@ void Counterparts::find_other_end(Wait& wait, ProcessId process, const KernelSta
   for (const auto& [holder, end] : all_who_opened(*pipe)) {
     if (writing ? end.readable : end.writable) others.insert(holder);
   }
+  // Asked through a named pipe, the kernel hides that its last writer has left.
+  if (stopped && !writing && others.empty() && pipe->name.starts_with('/')) return;
   const Releaser by_path{.certainty = Certainty::likely, .basis = "nobody else will open the named pipe"};
   const Releaser inherited{.basis = "no other process that can be seen has the pipe's other end"};
   wait.releasers = releasers_among(others, process, pipe->name.starts_with('/') ? by_path : inherited);

@@ -91,6 +91,9 @@ def test_a_core_whose_notes_claim_root_is_held_to_its_owner(open_folder, files):
         assert content.count(ids) == 1
         core.write_bytes(content.replace(ids, struct.pack("<III", 0, 0, program.pid)))
         assert "secret" in lines_shown(report(None, "bt", program, core))
+        os.setxattr(core, "user.coredump.uid", str(USER).encode())
+        assert lines_shown(report(None, "bt", program, core)) == READABLE
+        os.removexattr(core, "user.coredump.uid")
         os.chown(core, USER, USER)
         assert lines_shown(report(None, "bt", program, core)) == READABLE
         with core.open("rb") as stream:

@@ -56,6 +56,12 @@ def test_by_debuglink_and_not_from_another_build(tmp_path, place, flags):
     assert set(own_functions(parked_thread(program))) == NAMELESS
 
 
+def test_a_debug_file_as_rpm_makes_it(tmp_path):
+    program = build(tmp_path, "-g")
+    tool("eu-strip", "-f", tmp_path / "frames.debug", program)
+    assert has_all_lines(parked_thread(program))
+
+
 def test_mini_debug_info(tmp_path):
     program, debug = split(tmp_path)
     tool("objcopy", "--strip-debug", debug)

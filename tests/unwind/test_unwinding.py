@@ -36,6 +36,7 @@ def program(tmp_path_factory):
         "-g -gdwarf64",
         "-g -gz=zlib",
         "-g -gz=zlib-gnu",
+        "-g -Wl,--compress-debug-sections=zstd",
         "-g -flto",
         "-g -static",
         "-g -gsplit-dwarf",

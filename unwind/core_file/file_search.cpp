@@ -22,7 +22,7 @@ bool has_code(ElfFile& file) {
 // Where the kernel has opened it, so that a link inside a sysroot is not followed out of it later.
 std::string path_of(const Descriptor& file) {
   std::error_code error;
-  return fs::read_symlink("/proc/self/fd/" + std::to_string(file.number()), error);
+  return fs::read_symlink(file.path(), error);
 }
 
 }  // namespace

@@ -101,7 +101,7 @@ std::unique_ptr<ElfFile> find_common_debug_file(ElfFile& debug_file, const FileO
     for (const std::string& given : search.folders)
       paths.push_back(given + name.substr(system_folder.size()));
   }
-  paths.push_back(std::filesystem::path(debug_file.folder()) / name);
+  paths.push_back(std::filesystem::path(debug_file.path()).parent_path() / name);
   paths.push_back(std::filesystem::path(origin.path).parent_path() / name);
   if (auto found = open_first(paths, origin.root, fits)) return found;
   auto downloaded = search.debuginfod ? ElfFile::open(download(Download::debug_info, id)) : nullptr;

@@ -2,6 +2,7 @@
 
 #include <elfutils/libdw.h>
 #include <libdeflate.h>
+#include <zstd.h>
 
 #include <algorithm>
 #include <array>
@@ -18,25 +19,31 @@ constexpr std::array needed_sections{".debug_info",        ".debug_abbrev",   ".
                                      ".debug_str_offsets", ".debug_addr",     ".debug_ranges",
                                      ".debug_rnglists",    ".debug_frame",    ".gnu_debugaltlink"};
 
+constexpr uint32_t packed_by_zstd = 2;  // ELFCOMPRESS_ZSTD, which glibc names from 2.37 on.
+
 bool is_packed(const Elf64_Shdr& section) { return (section.sh_flags & SHF_COMPRESSED) != 0; }
 
 // Nothing if it is packed in a way that only libelf may know.
 std::optional<uint64_t> unpacked_size(ElfFile& file, const Elf64_Shdr& section) {
   if (!is_packed(section)) return section.sh_size;
   const auto header = file.read<Elf64_Chdr>(Address(section.sh_offset));
-  if (!header || header->ch_type != ELFCOMPRESS_ZLIB || section.sh_size < sizeof *header) return std::nullopt;
-  return header->ch_size;
+  if (!header || section.sh_size < sizeof *header) return std::nullopt;
+  const bool is_known = header->ch_type == ELFCOMPRESS_ZLIB || header->ch_type == packed_by_zstd;
+  return is_known ? std::optional(header->ch_size) : std::nullopt;
 }
 
 bool unpack_section(ElfFile& file, const Elf64_Shdr& section, std::span<std::byte> out) {
   if (!is_packed(section)) return file.read_exactly(Address(section.sh_offset), out);
   const auto packed =
       file.read_bytes(Address(section.sh_offset + sizeof(Elf64_Chdr)), section.sh_size - sizeof(Elf64_Chdr));
+  const auto header = file.read<Elf64_Chdr>(Address(section.sh_offset));
+  if (!packed || !header) return false;
+  if (header->ch_type == packed_by_zstd)
+    return ZSTD_decompress(out.data(), out.size(), packed->data(), packed->size()) == out.size();
   const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  return packed && inflater &&
-         libdeflate_zlib_decompress(inflater.get(), packed->data(), packed->size(), out.data(), out.size(),
-                                    nullptr) == LIBDEFLATE_SUCCESS;
+  return inflater && libdeflate_zlib_decompress(inflater.get(), packed->data(), packed->size(), out.data(),
+                                                out.size(), nullptr) == LIBDEFLATE_SUCCESS;
 }
 
 }  // namespace
@@ -47,8 +54,8 @@ bool DwarfFile::is_in(ElfFile& file) {
   return file.section(".debug_info") != nullptr || file.section(".zdebug_info") != nullptr;
 }
 
-// libdw would unpack every section, with zlib. This gives it an ELF image of the needed ones in a third of
-// the time.
+// libdw would unpack every section, with zlib, and before 0.189 knows no zstd. This gives it an ELF image
+// of the needed ones in a third of the time.
 bool DwarfFile::unpack(ElfFile& file) {
   std::string names(1, '\0');
   std::vector<Elf64_Shdr> sections(1);
@@ -114,12 +121,13 @@ std::unique_ptr<DwarfFile> DwarfFile::without_content(const Elf64_Ehdr& like) {
 
 std::unique_ptr<DwarfFile> DwarfFile::open(ElfFile& file) {
   auto opened = std::make_unique<DwarfFile>();
-  opened->folder_ = file.folder();
+  opened->path_ = file.path();
+  opened->is_trusted_ = file.is_trusted();
   const Elf64_Shdr* info = file.section(".debug_info");
-  const bool deflated = info != nullptr && is_packed(*info) && unpacked_size(file, *info);
-  if (deflated && !opened->unpack(file)) return nullptr;
+  const bool is_compressed = info != nullptr && is_packed(*info) && unpacked_size(file, *info);
+  if (is_compressed && !opened->unpack(file)) return nullptr;
   opened->dwarf_.reset(
-      dwarf_begin_elf(deflated ? opened->unpacked_.get() : file.mapped(), DWARF_C_READ, nullptr));
+      dwarf_begin_elf(is_compressed ? opened->unpacked_.get() : file.mapped(), DWARF_C_READ, nullptr));
   if (!opened->dwarf_) return nullptr;
   // Without a common file, libdw would open whatever this one names: a pipe, or the file of another build.
   opened->share_with(without_content(file.headers().file));

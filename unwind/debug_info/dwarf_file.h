@@ -16,7 +16,8 @@ class DwarfFile {
   static std::unique_ptr<DwarfFile> open(ElfFile& file);
 
   Dwarf* get() const { return dwarf_.get(); }
-  const std::string& folder() const { return folder_; }
+  const std::string& path() const { return path_; }
+  bool is_trusted() const { return is_trusted_; }
   // Unpacked. `name` is without its leading dot.
   std::string_view section(std::string_view name) const;
   // dwz moves what a package's files have in common into one more.
@@ -30,7 +31,8 @@ class DwarfFile {
   static std::unique_ptr<DwarfFile> without_content(const Elf64_Ehdr& like);
   bool unpack(ElfFile& file);
 
-  std::string folder_;
+  std::string path_;
+  bool is_trusted_ = false;
   std::unique_ptr<DwarfFile> common_;
   std::unique_ptr<std::byte[]> image_;
   ElfHandle unpacked_;

@@ -104,21 +104,24 @@ void answer(Dwarf_Die& unit, const LineProgram& lines, LineRow row, Query& query
   query.answer->push_back(std::move(place));
 }
 
-// With -gsplit-dwarf, the functions are described in a file of their own. libdw opens it at either of two
-// paths, even if that is a pipe or a device.
+// With -gsplit-dwarf, the functions are described in a file of their own. libdw opens it at any of three
+// paths, even if that is a pipe or a device. Another user could put one there after our check.
 Dwarf_Die unit_with_functions(const DwarfFile& file, Dwarf_Die unit) {
   uint8_t type = 0;
   dwarf_cu_info(unit.cu, nullptr, &type, nullptr, nullptr, nullptr, nullptr, nullptr);
-  if (type != DW_UT_skeleton) return unit;
-  const std::filesystem::path folder = file.folder();
+  if (type != DW_UT_skeleton || !file.is_trusted()) return unit;
+  const std::filesystem::path package = file.path() + ".dwp";
+  const std::filesystem::path folder = package.parent_path();
   const std::string name = text_of(unit, {DW_AT_dwo_name, DW_AT_GNU_dwo_name});
-  for (const auto& path : {folder / name, folder / text_of(unit, {DW_AT_comp_dir}) / name}) {
+  for (const auto& path : {package, folder / name, folder / text_of(unit, {DW_AT_comp_dir}) / name}) {
     std::error_code error;
     if (std::filesystem::exists(path, error) && !open_regular_file(path)) return unit;
   }
   Dwarf_Die split{};
   dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
-  return split.addr != nullptr ? split : unit;
+  if (split.addr == nullptr) return unit;
+  dwarf_setalt(dwarf_cu_getdwarf(split.cu), dwarf_getalt(file.get()));  // Or it would open one more.
+  return split;
 }
 
 void answer_in_unit(const DwarfFile& file, const LineSections& sections, Dwarf_Die unit,

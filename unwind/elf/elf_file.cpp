@@ -27,17 +27,25 @@ size_t ElfFile::read_some(Address offset, std::span<std::byte> buffer) {
 }
 
 const std::string& ElfFile::build_id() {
-  if (!build_id_) {
-    build_id_ =
-        read_build_id(*this, headers_, [](const Elf64_Phdr& notes) { return Address(notes.p_offset); });
+  if (build_id_) return *build_id_;
+  const auto in_file = [](const Elf64_Phdr& notes) { return Address(notes.p_offset); };
+  build_id_ = read_build_id(*this, headers_, in_file);
+  // eu-strip moves the notes in a debug file, and leaves the program headers as they were.
+  if (const Elf64_Shdr* note = build_id_->empty() ? section(".note.gnu.build-id") : nullptr) {
+    const Elf64_Phdr moved{.p_type = PT_NOTE, .p_offset = note->sh_offset, .p_filesz = note->sh_size};
+    build_id_ = read_build_id(*this, {headers_.file, {moved}}, in_file);
   }
   return *build_id_;
 }
 
-std::string ElfFile::folder() const {
+bool ElfFile::is_trusted() const {
+  struct stat status{};
+  return fstat(file_.number(), &status) == 0 && (status.st_uid == 0 || status.st_uid == geteuid());
+}
+
+std::string ElfFile::path() const {
   std::error_code error;
-  return std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(file_.number()), error)
-      .parent_path();
+  return std::filesystem::read_symlink(file_.path(), error);
 }
 
 std::optional<Address> ElfFile::offset_of(uint64_t address) const {

@@ -35,7 +35,9 @@ class ElfFile final : public Memory {
   const ElfHeaders& headers() const { return headers_; }
   const std::string& build_id();
   // Where it really is, past any symbolic link.
-  std::string folder() const;
+  std::string path() const;
+  // Whether it belongs to us or to root.
+  bool is_trusted() const;
   // Where the byte that is loaded at `address` lies in the file.
   std::optional<Address> offset_of(uint64_t address) const;
 
