@@ -147,7 +147,8 @@ std::optional<FutexWait> futex_wait(const SystemCall& call) {
                    .expected = locks ? 0 : static_cast<uint32_t>(call.arguments[2]),
                    .timed = call.arguments[3] != 0,
                    .inherits_priority = locks,
-                   .shared = (call.arguments[1] & private_flag) == 0};
+                   .shared = (call.arguments[1] & private_flag) == 0,
+                   .by_bitset = operation == wait_bitset};
 }
 
 }  // namespace unknot

@@ -35,6 +35,7 @@ struct FutexWait {
   bool timed = false;
   bool inherits_priority = false;  // FUTEX_LOCK_PI: the word holds its owner's tid, and nothing is expected.
   bool shared = false;             // Other processes may wake it.
+  bool by_bitset = false;          // FUTEX_WAIT_BITSET, as glibc uses for all that can have a timeout.
 
   bool operator==(const FutexWait&) const = default;
 };

@@ -123,9 +123,10 @@ bool awaits_thread_state(const FutexWait& futex) {
   return futex.shared && (futex.expected == exiting || futex.expected == joinable);
 }
 
-// The upper bits count forks.
+// The upper bits count forks. A recent glibc's conditions wait on such values too.
 bool is_running_once(Memory& memory, const FutexWait& futex) {
-  return !futex.timed && (futex.expected & 3) == 1 && memory.read<uint32_t>(futex.word) == futex.expected;
+  return !futex.timed && !futex.by_bitset && (futex.expected & 3) == 1 &&
+         memory.read<uint32_t>(futex.word) == futex.expected;
 }
 
 std::optional<ThreadId> tid_in_descriptor(Memory& memory, Address descriptor) {

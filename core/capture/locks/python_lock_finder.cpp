@@ -4,6 +4,7 @@
 
 #include "core/capture/locks/glibc_locks.h"
 #include "core/capture/locks/musl_locks.h"
+#include "core/capture/locks/thread_directory.h"
 #include "core/python/dict.h"
 #include "core/python/with_blocks.h"
 
@@ -97,9 +98,8 @@ std::optional<PythonLock> PythonLockFinder::as_thread_handle(Address primitive) 
   const Address handle = primitive - layout.handle_ended.value;
   const uint64_t ident = objects_.get(handle, layout.handle_ident).value_or(0);
   // Any other event or mutex would have to lie at this odd distance from a running thread's descriptor.
-  if (handle.value() % sizeof(Address) != 0 || !glibc::tid_in_descriptor(stacks_, Address(ident))) {
+  if (handle.value() % sizeof(Address) != 0 || !tid_in_descriptor(stacks_, Address(ident)))
     return std::nullopt;
-  }
   const bool has_ended = (objects_.get(handle, layout.handle_ended).value_or(1) & 1) != 0;
   return PythonLock{.kind = WaitKind::join, .address = handle, .owner = has_ended ? 0 : ident};
 }

@@ -16,11 +16,6 @@ Address descriptor_of(const CopiedThread& thread) {
   return thread.native.registers ? thread.native.registers->thread_pointer : Address();
 }
 
-std::optional<ThreadId> tid_in_descriptor(Memory& memory, Address descriptor) {
-  const auto tid = musl::tid_in_descriptor(memory, descriptor);
-  return tid ? tid : glibc::tid_in_descriptor(memory, descriptor);
-}
-
 Releaser absent(bool left_by_fork, bool certain, std::string basis) {
   basis += left_by_fork ? ", which is not in this process: fork copies locks, but only one thread"
                         : ", which no longer exists";
@@ -32,6 +27,11 @@ Releaser absent(bool left_by_fork, bool certain, std::string basis) {
 }
 
 }  // namespace
+
+std::optional<ThreadId> tid_in_descriptor(Memory& memory, Address descriptor) {
+  const auto tid = musl::tid_in_descriptor(memory, descriptor);
+  return tid ? tid : glibc::tid_in_descriptor(memory, descriptor);
+}
 
 ThreadDirectory::ThreadDirectory(const ProcessCopy& copy, std::span<const MergedThread> threads, bool forked)
     : copy_(copy), forked_(forked) {

@@ -11,6 +11,9 @@
 
 namespace unknot {
 
+// From a pthread_t of either C library.
+std::optional<ThreadId> tid_in_descriptor(Memory& memory, Address descriptor);
+
 class ThreadDirectory {
  public:
   ThreadDirectory(const ProcessCopy& copy, std::span<const MergedThread> threads, bool forked);

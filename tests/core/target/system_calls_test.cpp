@@ -41,7 +41,7 @@ TEST_CASE("a call with a result is over, unless the stop cut it short") {
 
 TEST_CASE("only futex calls that sleep are waits") {
   CHECK(futex_wait({futex, {heap, 128, 2, 0}}) == FutexWait{Address(heap), 2, false, false});
-  CHECK(futex_wait({futex, {heap, 393, 7, stack}}) == FutexWait{Address(heap), 7, true, false});
+  CHECK(futex_wait({futex, {heap, 393, 7, stack}}) == FutexWait{Address(heap), 7, true, false, false, true});
   CHECK(futex_wait({futex, {heap, 134, 9, 0}}) == FutexWait{Address(heap), 0, false, true});
   CHECK(futex_wait({futex, {heap, 0, 2, 0}}) == FutexWait{Address(heap), 2, false, false, true});
   CHECK_FALSE(futex_wait({futex, {heap, 129, 1, 0}}));
