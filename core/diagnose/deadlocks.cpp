@@ -165,19 +165,32 @@ Finding abandoned_lock(const Report& report, const StuckThreads& stuck) {
   return finding;
 }
 
+// The workers that one process has forked share its copy of a lock, and so its finding.
+using LockKey = std::tuple<std::string_view, std::optional<ProcessId>, size_t, WaitKind,
+                           std::optional<Address>, std::string_view>;
+
+LockKey lock_of(const Report& report, ThreadRef waiter) {
+  const Wait& wait = *report.wait(waiter);
+  const Process& process = report.process(waiter);
+  const bool is_inherited =
+      lost_owner(wait).presence == Presence::left_by_fork && process.parent && wait.address;
+  if (is_inherited)
+    return {process.host.view(), process.parent, 0, wait.kind, wait.address, wait.name.view()};
+  return {{}, {}, waiter.process, wait.kind, wait.address, wait.name.view()};
+}
+
 }  // namespace
 
 std::vector<Finding> find_deadlocks(const Report& report) {
   std::vector<Finding> findings;
-  std::map<std::tuple<size_t, WaitKind, std::optional<Address>, std::string_view>, StuckThreads> by_lock;
+  std::map<LockKey, StuckThreads> by_lock;
   for (const StuckThreads& stuck : find_stuck_threads(report)) {
     if (!stuck.abandoned) {
       findings.push_back(deadlock(report, stuck));
       continue;
     }
     const ThreadRef waiter = stuck.members.front();
-    const Wait& wait = *report.wait(waiter);
-    StuckThreads& all = by_lock[{waiter.process, wait.kind, wait.address, wait.name.view()}];
+    StuckThreads& all = by_lock[lock_of(report, waiter)];
     all.abandoned = true;
     all.members.push_back(waiter);
     all.queued.insert(all.queued.end(), stuck.queued.begin(), stuck.queued.end());

@@ -132,6 +132,16 @@ TEST_CASE("the waiters of a lock whose owner is gone make one finding") {
   CHECK(findings_in(snapshot_of({timed(waiter)})).empty());
 }
 
+TEST_CASE("workers that inherited one lock make one finding, unless their parents differ") {
+  Snapshot workers = snapshot_of({waiting(mutex, {{.tid = 7, .presence = Presence::left_by_fork}})});
+  workers.processes.push_back(workers.processes.front());
+  workers.processes[1].pid = 200;
+  workers.processes[0].parent = workers.processes[1].parent = 50;
+  CHECK(only_finding(workers).threads == Refs{{0, 0}, {1, 0}});
+  workers.processes[1].parent = 60;
+  CHECK(findings_in(workers).size() == 2);
+}
+
 TEST_CASE("a cycle of a hundred thousand threads is found") {
   constexpr ThreadId count = 100'000;
   std::vector<Thread> threads;
