@@ -1,17 +1,19 @@
 #!/usr/bin/python3
 """Measures how much `unknot run` slows a PyTorch training loop with DataLoader workers.
 
-Two copies of the job live side by side, one of them under `unknot run` with its defaults, and take turns at
-training. Timings on a shared machine are noisy, so unknot's own CPU time and its stops are counted too.
+Three copies of the job live side by side, one of them under `unknot run` with its defaults, and take turns at
+training. Equal processes differ in speed for as long as they live, so each round starts new ones.
 """
 
 from __future__ import annotations
 
 import argparse
+import random
 import statistics
 import subprocess
 import sys
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
@@ -57,28 +59,49 @@ def seconds_per_stop() -> float:
     return (traced - alone) / SIGNALS
 
 
-def compare(command: list[Path], seconds: float) -> None:
-    with Program(*command) as alone, Supervised("", command, ready=True) as watched:
-        for job in alone, watched:
+@dataclass(frozen=True)
+class Round:
+    slowdown: float
+    control: float  # The same figure for a second copy without unknot, which shows the noise.
+    cpu_share: float
+    stops_per_second: float  # Of training.
+
+
+def run_round(command: list[Path], seconds: float) -> Round:
+    with Program(*command) as alone, Program(*command) as twin, Supervised(
+        "", command, ready=True
+    ) as watched:
+        times: dict[Program, list[float]] = {alone: [], twin: [], watched: []}
+        for job in times:
             take_turn(job)
         cpu, stops, start = cpu_seconds(watched.pid), wake_ups(watched.pid), time.monotonic()
-        pairs: list[dict[Program, float]] = []
-        while time.monotonic() - start < seconds or len(pairs) < 2:
-            order = (alone, watched) if len(pairs) % 2 else (watched, alone)
-            pairs.append({job: take_turn(job) for job in order})
-        elapsed = time.monotonic() - start
+        while time.monotonic() - start < seconds:
+            for job in random.sample(list(times), len(times)):
+                times[job].append(take_turn(job))
         cpu, stops = cpu_seconds(watched.pid) - cpu, wake_ups(watched.pid) - stops
         if watched.errors().count("unknot"):
             sys.exit(f"unknot did not leave the job in peace:\n{watched.errors()}")
-    slowdowns = [pair[watched] / pair[alone] - 1 for pair in pairs]
-    margin = 2 * statistics.stdev(slowdowns) / len(pairs) ** 0.5
-    training = sum(pair[watched] for pair in pairs)
-    stop = seconds_per_stop()
-    median, mean = statistics.median(slowdowns), statistics.mean(slowdowns)
-    print(f"{len(pairs)} pairs of {STEPS_PER_TURN} steps, {1000 * training / len(pairs):.0f} ms each")
-    print(f"Slowdown: median {median:+.2%}, mean {mean:+.2%} ± {margin:.2%}")
-    print(f"unknot's CPU time: {1000 * cpu:.0f} ms in {elapsed:.0f} s, {cpu / elapsed:.2%} of one core")
-    print(f"Stops: {stops} of {1e6 * stop:.0f} µs, {stops * stop / training:.3%} of the training time")
+
+    def slowdown(job: Program, base: Program) -> float:
+        return statistics.median(one / other for one, other in zip(times[job], times[base], strict=True)) - 1
+
+    training = sum(times[watched])
+    against_both = (slowdown(watched, alone) + slowdown(watched, twin)) / 2
+    return Round(against_both, slowdown(twin, alone), cpu / training, stops / training)
+
+
+def with_margin(values: list[float]) -> str:
+    return f"{statistics.mean(values):+.2%} ± {2 * statistics.stdev(values) / len(values) ** 0.5:.2%}"
+
+
+def compare(command: list[Path], count: int, seconds: float) -> None:
+    rounds = [run_round(command, seconds) for _ in range(count)]
+    stop, stops = seconds_per_stop(), statistics.mean(each.stops_per_second for each in rounds)
+    print(f"{count} rounds of {seconds:.0f} s; margins are two standard errors")
+    print(f"Slowdown under unknot run: {with_margin([each.slowdown for each in rounds])}")
+    print(f"Between two copies without it: {with_margin([each.control for each in rounds])}")
+    print(f"unknot's CPU time: {statistics.mean(each.cpu_share for each in rounds):.2%} of the training time")
+    print(f"Stops: {stops:.0f} a second of {1e6 * stop:.0f} µs, {stops * stop:.3%} of the training time")
 
 
 def measure_looks(command: list[Path]) -> None:
@@ -98,9 +121,13 @@ def measure_looks(command: list[Path]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=70, help="how long the two take turns")
+    parser.add_argument("--rounds", type=int, default=16, help="at least 2")
+    parser.add_argument(
+        "--seconds", type=float, default=32, help="of one round; the first look comes after 30"
+    )
+    options = parser.parse_args()
     command = [torch_interpreters()[-1].path, FIXTURES / "run/training.py"]
-    compare(command, parser.parse_args().seconds)
+    compare(command, options.rounds, options.seconds)
     measure_looks(command)
 
 
