@@ -66,7 +66,7 @@ std::string telling_line(std::string_view output) {
 
 Error explain_exit(int status, std::string_view said) {
   if (auto error = error_of_unknot(said)) {
-    if (contains(error->cause, "jobs run on")) error->remedy = "Choose one with --id or --slurm.";
+    if (contains(error->cause, several_jobs_words)) error->remedy = "Choose one with --id or --slurm.";
     if (contains(error->cause, "not expected") || error->cause == "no such file: job")
       error->remedy = "Its unknot is older than this one: see --remote-unknot.";
     return *std::move(error);

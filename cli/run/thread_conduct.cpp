@@ -37,7 +37,7 @@ std::vector<ThreadRef> awaited_threads(const Report& report, ThreadRef ref) {
   if (!awaited.empty()) return awaited;
   const bool joins = joins_unknown_threads(report, ref);
   for (ThreadRef other{ref.process, 0}; other.thread < report.readings[ref.process].size(); ++other.thread) {
-    const bool is_in_pool = !report.reading(other).stack->member_of.empty();
+    const bool is_in_pool = report.reading(other).stack->member_of != nullptr;
     if ((joins || is_in_pool) && runs_user_code(report, other)) awaited.push_back(other);
   }
   return awaited;

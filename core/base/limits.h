@@ -81,7 +81,7 @@ inline constexpr size_t expression_length = 4 * KiB;
 
 // asyncio
 inline constexpr size_t tasks = 1'000'000;
-inline constexpr size_t awaits_per_task = 10'000;  // Coroutines in one chain, or futures nested in futures.
+inline constexpr size_t awaits_per_task = 10'000;  // Coroutines in one chain.
 inline constexpr size_t tasks_named = 8;           // In one sentence.
 inline constexpr size_t task_frames_shown = 40;
 inline constexpr size_t task_cycles_reported = 10;
@@ -93,6 +93,7 @@ inline constexpr size_t exception_references = 4096;
 
 // Locks
 inline constexpr size_t searched_stack_slots = 256;  // Of one Python frame's value stack.
+inline constexpr size_t pool_futures = 10'000;       // Those queued in one pool, or awaited by one call.
 inline constexpr size_t lock_base_classes = 8;
 inline constexpr size_t lock_search_bytes =
     2 * KiB;  // Of a waiter's C stack, if no Python frame has its lock.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <numeric>
 #include <thread>
 #include <unordered_map>
 
@@ -110,6 +111,15 @@ bool needs_patience(const Snapshot& snapshot) {
   return job_stands_still(report) && !proves_fault(report);
 }
 
+// The pause before each sample after the first. Without --samples, the later ones are taken only if needed.
+std::vector<Seconds> pauses_of(const SamplingPlan& plan) {
+  std::vector<Seconds> pauses(plan.samples.value_or(usual_samples + patient_samples) - 1,
+                              Seconds(plan.interval.value_or(usual_interval)));
+  if (plan.samples || plan.interval) return pauses;
+  for (size_t i = usual_samples - 1; i < pauses.size(); ++i) pauses[i] = 2 * pauses[i - 1];
+  return pauses;
+}
+
 // Gives what this round saw, in full.
 Snapshot take_round(std::vector<SampledTarget>& targets) {
   Snapshot round;
@@ -141,10 +151,8 @@ Result<void> check_plan(const SamplingPlan& plan) {
 }
 
 double longest_seconds(const SamplingPlan& plan) {
-  if (plan.samples || plan.interval)
-    return (plan.samples.value_or(usual_samples + patient_samples) - 1) *
-           plan.interval.value_or(usual_interval);
-  return usual_interval * (usual_samples - 1 + (2 << patient_samples) - 2);
+  const std::vector<Seconds> pauses = pauses_of(plan);
+  return std::reduce(pauses.begin(), pauses.end()).count();
 }
 
 Snapshot take_samples(std::vector<SampledTarget> targets, const SamplingPlan& plan) {
@@ -154,16 +162,13 @@ Snapshot take_samples(std::vector<SampledTarget> targets, const SamplingPlan& pl
   const auto settles = [&](const Snapshot& snapshot) {
     return !plan.samples && proves_fault(first_analysis(snapshot));
   };
-  Seconds interval(plan.interval.value_or(usual_interval));
   auto round_start = Clock::now();
   if (!can_change() || plan.samples == 1 || settles(joined(targets))) return joined(std::move(targets));
-  for (int taken = 1; taken < plan.samples.value_or(usual_samples + patient_samples) && can_change();
-       ++taken) {
-    if (!plan.samples && taken >= usual_samples) {
-      if (!needs_patience(joined(targets))) break;
-      if (!plan.interval) interval *= 2;
-    }
-    std::this_thread::sleep_until(round_start + interval);
+  int taken = 1;
+  for (const Seconds pause : pauses_of(plan)) {
+    const bool is_optional = !plan.samples && taken++ >= usual_samples;
+    if (!can_change() || (is_optional && !needs_patience(joined(targets)))) break;
+    std::this_thread::sleep_until(round_start + pause);
     round_start = Clock::now();
     if (Snapshot round = take_round(targets); settles(round)) return round;
   }

@@ -62,7 +62,7 @@ auto interest(const Report& report, const Activity& activity) {
   const bool runs = activity.state == State::runs;
   const ThreadReading& reading = report.reading(activity.ref);
   const bool has_user_code = std::ranges::any_of(reading.stack->roles, &FrameRole::user);
-  const bool is_helper = !reading.idle_in.empty() || (!reading.stack->member_of.empty() && !has_user_code);
+  const bool is_helper = !reading.idle_in.empty() || (reading.stack->member_of != nullptr && !has_user_code);
   return std::tuple(!runs, is_helper, runs && activity.progress ? -activity.progress->cpu_seconds : 0,
                     !activity.is_main, activity.state, !has_user_code, report.thread(activity.ref).number);
 }

@@ -113,9 +113,9 @@ Finding describe(const Report& report, ThreadRef ref, const Clues& clues, const 
   const std::string brief = headline(message);
   finding.summary = fmt::format("{} {} in {}{}{}", name, verb, clues.place(seen.thrower), clues.step(),
                                 brief.empty() ? "" : ": " + brief);
-  const Text pool = report.reading(ref).stack->member_of;
+  const PoolRule* pool = report.reading(ref).stack->member_of;
   finding.evidence.push_back(fmt::format("It is in {}{}.", thread_in_words(report, ref),
-                                         pool.empty() ? "" : ", one of the " + pool.str()));
+                                         pool == nullptr ? "" : ", one of the " + pool->name.str()));
   if (brief != printable(message)) finding.evidence.push_back("Its whole message: " + message);
   if (!was_read && seen.thrower > 0)
     finding.evidence.push_back(fmt::format("That is inferred from {}.", clues.named(seen.thrower - 1)));

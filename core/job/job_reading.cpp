@@ -48,9 +48,8 @@ void choose_lead(const Report& report, RankReading& rank) {
   if (rank.collective || rank.awaits_data || !awaits_thread(report, *lead)) return;
   for (ThreadRef ref{rank.process, 0}; ref.thread < report.readings[rank.process].size(); ++ref.thread) {
     const auto wait = report.reading(ref).idle_in.empty() ? wait_in_frames(report, ref) : std::nullopt;
-    const bool is_backend = report.reading(ref).stack->member_of.view().starts_with("gloo") ||
-                            report.reading(ref).stack->member_of.view().starts_with("NCCL");
-    if (!wait || is_backend) continue;
+    const PoolRule* pool = report.reading(ref).stack->member_of;
+    if (!wait || (pool != nullptr && pool->backend)) continue;
     rank.lead = ref;
     rank.collective = wait;
     return;

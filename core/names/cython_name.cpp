@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
+
+#include "core/base/scan.h"
 
 namespace unknot {
 namespace {
@@ -39,13 +40,6 @@ struct Parts {
   std::string_view name;
 };
 
-size_t take_number(std::string_view& text) {
-  size_t number = 0;
-  text.remove_prefix(
-      static_cast<size_t>(std::from_chars(text.data(), text.data() + text.size(), number).ptr - text.data()));
-  return number;
-}
-
 // Without a fused function's variant, a C++ compiler's parameters, or a clone's suffix.
 std::string_view bare(std::string_view symbol) {
   if (symbol.starts_with("__pyx_fuse_"))
@@ -61,7 +55,7 @@ std::optional<Parts> parts_of(std::string_view symbol) {
   const std::string_view all = symbol.substr(kind->prefix.size());
   for (parts.name = all;;) {
     parts.before_counter = all.substr(0, all.size() - parts.name.size());
-    const size_t length = parts.counter = take_number(parts.name);
+    const size_t length = parts.counter = take_number<size_t>(parts.name).value_or(0);
     const std::string_view rest = parts.name;
     if (length == 0 || length >= rest.size() || rest[length] != '_' ||
         rest.find_first_not_of('_', length) == std::string_view::npos) {
@@ -119,7 +113,7 @@ void settle_cython_names(std::span<Frame> frames) {
     std::string_view rest = body.substr(body_prefix.size());
     if (!rest.starts_with(wrapper->before_counter)) continue;
     rest.remove_prefix(wrapper->before_counter.size());
-    take_number(rest);
+    take_while(rest, is_digit);
     if (rest == wrapper->name) frames[i].function = frames[i + 1].function;
   }
 }

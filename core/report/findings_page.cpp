@@ -6,6 +6,7 @@
 #include "core/base/unicode.h"
 #include "core/report/finding_words.h"
 #include "core/report/frame_words.h"
+#include "core/report/job_words.h"
 #include "core/report/pages.h"
 
 namespace unknot {
@@ -38,13 +39,9 @@ void print_debugger_command(const Report& report, const Finding& finding, Screen
   const std::string& target = report.process(finding.threads.front()).debugger_target;
   if (target.empty()) return;
   const std::string word = shell_word(target.starts_with('-') ? "./" + target : target);
-  const Text host = report.process(finding.threads.front()).host;
-  const bool only_host =
-      std::ranges::all_of(report.snapshot.processes, [&](const Process& each) { return each.host == host; });
-  screen.whole_line(
-      {{"  To go on in gdb (or lldb)" + (only_host || host.empty() ? "" : " on " + host.str()) + ": ",
-        Style::faint},
-       {"unknot gdb " + word}});
+  screen.whole_line({{"  To go on in gdb (or lldb)" + on_host(report, finding.threads.front().process) + ": ",
+                      Style::faint},
+                     {"unknot gdb " + word}});
 }
 
 void print_findings(const Report& report, const View& view, Screen& screen) {

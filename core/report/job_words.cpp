@@ -23,11 +23,15 @@ std::string ranks_in_words(std::span<const int> ranks) {
          (more > 0 ? fmt::format(" and {} more", more) : "");
 }
 
-std::string rank_on_host(const Report& report, const RankReading& rank) {
-  const Text host = report.snapshot.processes[rank.process].host;
+std::string on_host(const Report& report, size_t process) {
+  const Text host = report.snapshot.processes[process].host;
   const bool only_host = std::ranges::all_of(report.snapshot.processes,
                                              [&](const Process& other) { return other.host == host; });
-  return fmt::format("rank {}{}", rank.rank, only_host || host.empty() ? "" : " on " + host.str());
+  return only_host || host.empty() ? "" : " on " + host.str();
+}
+
+std::string rank_on_host(const Report& report, const RankReading& rank) {
+  return fmt::format("rank {}{}", rank.rank, on_host(report, rank.process));
 }
 
 std::string ranks_with_verb(std::span<const int> ranks, std::string_view one, std::string_view many) {

@@ -10,7 +10,9 @@ namespace unknot {
 
 // "rank 2", "ranks 0-1, 3-511", and past a few ranges "ranks 0, 2, 4 and 97 more".
 std::string ranks_in_words(std::span<const int> ranks);
-// "rank 2", and if the job has several hosts "rank 2 on node07".
+// " on node07" if the report has several hosts, or else empty.
+std::string on_host(const Report& report, size_t process);
+// "rank 2", "rank 2 on node07"
 std::string rank_on_host(const Report& report, const RankReading& rank);
 // "waits" or "wait", for these ranks as the subject.
 std::string ranks_with_verb(std::span<const int> ranks, std::string_view one, std::string_view many);

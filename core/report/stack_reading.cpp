@@ -93,7 +93,7 @@ std::vector<const PoolRule*> matching_pools(Frames frames, const Roles& roles, c
 }
 
 // A pool's rule names its workers' loop first, and a thread starts in that.
-Text pool_of(Frames frames, const Rules& rules) {
+const PoolRule* pool_of(Frames frames, const Rules& rules) {
   constexpr size_t start_up_frames = 24;
   const Frames outermost = frames.last(std::min(frames.size(), start_up_frames));
   for (const PoolRule& pool : rules.pools) {
@@ -102,9 +102,9 @@ Text pool_of(Frames frames, const Rules& rules) {
     if (!pool.idle.thread.empty() ||
         (pool.idle.has.front().function.empty() && pool.idle.has.front().python.empty()))
       continue;
-    if (std::ranges::any_of(outermost, is_loop)) return pool.name;
+    if (std::ranges::any_of(outermost, is_loop)) return &pool;
   }
-  return {};
+  return nullptr;
 }
 
 }  // namespace

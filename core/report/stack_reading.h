@@ -27,11 +27,11 @@ struct FrameRole {
 };
 
 struct StackReading {
-  std::vector<FrameRole> roles;        // One for each frame.
-  std::optional<size_t> blocked_in;    // The blocking call that the stack ends in.
-  std::vector<const PoolRule*> pools;  // Those whose frames match.
-  Text member_of;                      // The pool that the thread belongs to, idle or not.
-  bool lacks_python_frames = false;    // It has an eval loop, but not the frames that this runs.
+  std::vector<FrameRole> roles;         // One for each frame.
+  std::optional<size_t> blocked_in;     // The blocking call that the stack ends in.
+  std::vector<const PoolRule*> pools;   // Those whose frames match.
+  const PoolRule* member_of = nullptr;  // The pool that the thread belongs to, idle or not.
+  bool lacks_python_frames = false;     // It has an eval loop, but not the frames that this runs.
 };
 
 class StackReader {

@@ -25,7 +25,8 @@ Result<void> add_rules(Rules& rules, std::string_view file_name, std::string_vie
       {"installed", frames_into(rules.installed)},
       {"pool",
        [&](RuleEntry& rule) {
-         rules.pools.push_back({rule.text("name"), rule.stack_pattern(), rule.flag("blocked", true)});
+         rules.pools.push_back({rule.text("name"), rule.stack_pattern(), rule.flag("blocked", true),
+                                rule.flag("backend", false), rule.flag("transfers", false)});
        }},
       {"wait",
        [&](RuleEntry& rule) {

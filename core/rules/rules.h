@@ -20,7 +20,9 @@ struct GlueRule {
 struct PoolRule {
   Text name;
   StackPattern idle;
-  bool blocked = true;  // False for a pool that spins while it waits.
+  bool blocked = true;     // False for a pool that spins while it waits.
+  bool backend = false;    // Its threads serve the collectives that others call.
+  bool transfers = false;  // While one of them computes, a collective's data moves.
 };
 
 struct WaitRule {

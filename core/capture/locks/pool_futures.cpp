@@ -36,12 +36,12 @@ std::vector<Address> PoolFutures::queued_in(Address queue) {
   if (!is_simple || objects_.layout.minor < 13) {
     const Address sequence =
         is_simple ? objects_.memory.follow(members + 2 * word) : python::attribute(objects_, queue, "queue");
-    auto items = python::items_of(types_, sequence, limits::awaits_per_task);
+    auto items = python::items_of(types_, sequence, limits::pool_futures);
     return items ? std::move(items->values) : std::vector<Address>();
   }
   const auto ring = objects_.memory.read<Ring>(members + word);
   if (!ring || ring->count > ring->capacity) return {};
-  std::vector<Address> items(std::min<uint64_t>(ring->count, limits::awaits_per_task));
+  std::vector<Address> items(std::min<uint64_t>(ring->count, limits::pool_futures));
   for (size_t i = 0; i < items.size(); ++i) {
     items[i] = objects_.memory.follow(ring->items + (ring->get_index + i) % ring->capacity * word);
   }
@@ -80,8 +80,7 @@ bool PoolFutures::is_done(Address future) const {
 std::vector<Address> PoolFutures::futures_of(const PythonFrame& frame) {
   const bool is_wait = frame.code->name == "wait";
   if (!is_wait && frame.code->name != "as_completed") return {locals_.slot(frame, 0)};
-  auto items =
-      python::items_of(types_, local(frame, is_wait ? "not_done" : "pending"), limits::awaits_per_task);
+  auto items = python::items_of(types_, local(frame, is_wait ? "not_done" : "pending"), limits::pool_futures);
   if (!items || items->values.size() < items->total) return {};
   if (is_wait && objects_.text_equals(local(frame, "return_when"), "ALL_COMPLETED")) {
     std::erase_if(items->values, [&](Address future) { return is_done(future); });

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/base/scan.h"
 #include "core/diagnose/job/standstill.h"
 #include "core/diagnose/job/straggler.h"
 #include "core/diagnose/progress.h"
@@ -16,10 +17,7 @@ namespace {
 
 constexpr size_t most_classes = 4;
 
-bool is_point_to_point(Text name) {
-  return name.view().find("send") != std::string_view::npos ||
-         name.view().find("recv") != std::string_view::npos;
-}
+bool is_point_to_point(Text name) { return contains_any(name.view(), {"send", "recv"}); }
 
 // Two members of one group have begun the same number of collectives, and their last ones differ.
 bool counters_clash(const Report& report, const Ranks& waiting) {
@@ -43,8 +41,9 @@ bool counters_clash(const Report& report, const Ranks& waiting) {
 bool moves_data(const Report& report, const Ranks& waiting) {
   return std::ranges::any_of(waiting, [&](const RankReading* rank) {
     for (ThreadRef ref{rank->process, 0}; ref.thread < report.readings[ref.process].size(); ++ref.thread) {
-      const bool is_gloo = report.reading(ref).stack->member_of.view().starts_with("gloo");
-      if (is_gloo && progress_of(report, ref).value_or(Progress()).computes) return true;
+      const PoolRule* pool = report.reading(ref).stack->member_of;
+      if (pool != nullptr && pool->transfers && progress_of(report, ref).value_or(Progress()).computes)
+        return true;
     }
     return false;
   });
