@@ -22,11 +22,6 @@ namespace {
 
 constexpr size_t chunk_size = 256 * limits::KiB;
 
-std::string temporary_folder() {
-  const char* folder = std::getenv("TMPDIR");
-  return folder != nullptr ? folder : "/tmp";
-}
-
 // Most of a core is zeroes, which take no space as holes.
 bool write_sparsely(const Descriptor& file, uint64_t offset, std::span<const char> bytes) {
   static constexpr std::array<char, page_size> zeroes{};

@@ -10,7 +10,6 @@
 #include <unordered_map>
 
 #include "core/base/limits.h"
-
 #include "core/target/system_calls.h"
 
 namespace unknot {
@@ -29,11 +28,15 @@ std::optional<SignalDetails> live_signal_details(lldb::SBThread& thread) {
       siginfo.GetValueForExpressionPath("._sifields._kill.si_pid").GetValueAsSigned()};
 }
 
-// macOS stops a crashing thread before any signal, with words such as "EXC_BAD_ACCESS (code=1, ...)".
-Signal mach_exception(lldb::SBThread& thread) {
+std::string stop_description(lldb::SBThread& thread) {
   std::array<char, 256> words{};
   thread.GetStopDescription(words.data(), words.size());
-  const std::string_view description = words.data();
+  return words.data();
+}
+
+// macOS stops a crashing thread before any signal, with words such as "EXC_BAD_ACCESS (code=1, ...)".
+Signal mach_exception(lldb::SBThread& thread) {
+  const std::string description = stop_description(thread);
   return {.name = Text(description.substr(0, description.find(' '))),
           .tid = tid_of(thread),
           .description = Text(description)};
@@ -80,8 +83,13 @@ std::optional<Signal> LldbTarget::signal_of(lldb::SBThread& thread) {
   const auto* notes = notes_of(tid_of(thread));
   // The kernel marks every thread of a core with the signal, and gives details for the one that got it.
   if (notes != nullptr && !notes->signal) return std::nullopt;
-  Signal signal = received_signal(name.view(), tid_of(thread),
-                                  notes != nullptr ? notes->signal : live_signal_details(thread));
+  auto details = notes != nullptr ? notes->signal : live_signal_details(thread);
+  if (!details && is_core(process_)) {
+    const std::string description = stop_description(thread);
+    if (!describes_signal(description)) return std::nullopt;
+    details = fault_in_description(description);
+  }
+  Signal signal = received_signal(name.view(), tid_of(thread), details);
   if (is_debuggers_own(signal, Address(thread.GetFrameAtIndex(0).GetPC()), *this)) return std::nullopt;
   return signal;
 }

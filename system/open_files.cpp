@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -109,7 +111,10 @@ bool is_pipe_blocked(const ProcFiles& files, ProcessId process, int number, bool
   const auto theirs = Credentials::in_status(files.read(process, "status").value_or(""));
   struct stat status{};
   if (!place || !theirs || fstat(place.number(), &status) != 0 || !S_ISFIFO(status.st_mode)) return false;
-  const ActingAs acting(*theirs);
+  // A pipe without a name keeps its maker as its owner, also after that has dropped its rights.
+  struct statfs where{};
+  std::optional<ActingAs> acting;
+  if (fstatfs(place.number(), &where) != 0 || where.f_type != PIPEFS_MAGIC) acting.emplace(*theirs);
   const Descriptor end(
       open(place.path().c_str(), (writing ? O_WRONLY : O_RDONLY) | O_NONBLOCK | O_CLOEXEC | O_NOCTTY));
   pollfd asked{.fd = end.number(), .events = static_cast<short>(writing ? POLLOUT : POLLIN)};

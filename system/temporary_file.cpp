@@ -2,15 +2,25 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdlib>
 
 namespace unknot {
 
-Descriptor temporary_file() {
+std::string temporary_folder() {
   const char* folder = std::getenv("TMPDIR");
-  Descriptor file(open(folder != nullptr ? folder : "/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
-  return file ? std::move(file) : Descriptor(memfd_create("unknot", MFD_CLOEXEC));
+  return folder != nullptr && *folder != '\0' ? folder : "/tmp";
+}
+
+Descriptor temporary_file() {
+  if (Descriptor file{open(temporary_folder().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600)}) return file;
+  // NFS and Lustre make no file without a name.
+  std::string name = temporary_folder() + "/unknot-XXXXXX";
+  Descriptor file(mkostemp(name.data(), O_CLOEXEC));
+  if (!file) return Descriptor(memfd_create("unknot", MFD_CLOEXEC));
+  unlink(name.c_str());
+  return file;
 }
 
 }  // namespace unknot

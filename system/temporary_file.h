@@ -5,7 +5,8 @@
 
 namespace unknot {
 
-// It has no name, so nothing is left behind, however we end.
+std::string temporary_folder();
+// It has no name, so nothing is left behind, however we end. Where no file can be made, it is in memory.
 Descriptor temporary_file();
 
 }  // namespace unknot

@@ -46,6 +46,9 @@ bool has_signal(std::string_view status, std::string_view set, int signal) {
   return (parse_number<uint64_t>(status_field(status, set), 16).value_or(0) >> (signal - 1) & 1) != 0;
 }
 
+// The first process of a PID namespace ignores the signals that are sent to it, and under a tracer all.
+bool is_namespaces_init(std::string_view status) { return status_field(status, "NStgid").ends_with("\t1"); }
+
 }  // namespace
 
 Result<void> Tracer::seize() {
@@ -119,6 +122,7 @@ bool Tracer::holds_for_signal(ThreadId thread, int signal) {
                                     .fault_address = Address(reinterpret_cast<uintptr_t>(details.si_addr)),
                                     .sender = details.si_pid})};
   if (!has_signal(status, "SigCgt", signal)) {
+    if (details.si_code <= 0 && is_namespaces_init(status)) return false;
     hold_for_crash(crash, {.signal = signal});
     return true;
   }
@@ -265,7 +269,12 @@ void Tracer::let_die(ProcessId process) {
     const auto found = holds_.find(process);
     if (found == holds_.end() || !found->second.crash) return;
     Hold& hold = found->second;
-    if (const auto crashed = hold.stopped.extract(*hold.crash->tid)) resume(crashed.key(), crashed.mapped());
+    const auto crashed = hold.stopped.extract(*hold.crash->tid);
+    if (crashed && is_namespaces_init(files_.read(crashed.key(), "status").value_or(""))) {
+      trace(PTRACE_DETACH, crashed.key(), crashed.mapped().signal);
+    } else if (crashed) {
+      resume(crashed.key(), crashed.mapped());
+    }
     hold.crash_deadline = SteadyClock::now() + time_to_die;
   });
 }

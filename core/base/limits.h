@@ -53,8 +53,10 @@ inline constexpr size_t loaded_libraries = 65'536;           // Entries of the l
 inline constexpr size_t loader_search_bytes = 2 * MiB;       // A core's memory, searched for that list.
 // A segment that may hold variables, in a core that names no modules.
 inline constexpr size_t variable_segment_bytes = 4 * MiB;
-inline constexpr size_t searched_files = 500'000;   // Files under --lib-path, searched by build-id.
-inline constexpr size_t minidump_modules = 65'536;  // The modules that a minidump lists.
+inline constexpr size_t searched_files = 500'000;          // Files under --lib-path, searched by build-id.
+inline constexpr size_t minidump_modules = 65'536;         // The modules that a minidump lists.
+inline constexpr size_t minidump_context_bytes = 2 * KiB;  // One thread's registers.
+inline constexpr size_t minidump_identity_bytes = 256;     // One module's build-id.
 
 // Python objects
 inline constexpr size_t structure_bytes = 16 * MiB;

@@ -56,7 +56,11 @@ void MembershipFinder::describe(Process& process) {
   std::optional<RankClaim> claim = variables.claim();
   const Membership unnumbered{.job = Text(variables.job_id())};
   const auto& groups = process.process_groups;
-  const auto own = groups.empty() ? joins_as_ : Place{groups.front().rank, groups.front().size};
+  // The default group is "0", and may have a backend that is not read. No rank is below its local number.
+  const bool is_subgroup = !groups.empty() && !groups.front().name.empty() && groups.front().name != "0" &&
+                           spawn_index_ > groups.front().rank;
+  const auto own =
+      groups.empty() || is_subgroup ? joins_as_ : Place{groups.front().rank, groups.front().size};
   // A smaller group is a part of the world. Any other knows better than inherited variables do.
   if (own && (!claim || own->size >= claim->membership.world_size)) {
     if (!claim || claim->membership.world_size != own->size) claim = {.membership = unnumbered};

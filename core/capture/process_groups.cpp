@@ -126,15 +126,20 @@ void read_gloo_counters(Memory& memory, Address object, ProcessGroup& group) {
     const auto queue = memory.read<GlooQueue>(place);
     if (!queue || !queue->is_valid()) continue;
     uint64_t outstanding = queue->queued();
-    Address oldest = outstanding > 0 ? memory.follow(queue->front.item) : Address();
+    const auto name_of = [&](Address work) { return collective_named_by(dynamic_type_name(memory, work)); };
+    Text under_way;
     for (size_t i = 0; i < queue->in_progress.words(); ++i) {
       const Address work = memory.follow(queue->in_progress.begin + i * word);
-      outstanding += work ? 1 : 0;
-      oldest = work ? work : oldest;
+      if (!work) continue;
+      ++outstanding;
+      // Any thread may have the oldest. Ranks that keep step must come to the same name.
+      const Text name = name_of(work);
+      if (under_way.empty() || (!name.empty() && name.view() < under_way.view())) under_way = name;
     }
     group.enqueued = queue->collective_counter;
     group.completed = queue->collective_counter - std::min<uint64_t>(outstanding, queue->collective_counter);
-    group.collective = collective_named_by(dynamic_type_name(memory, oldest));
+    group.collective =
+        under_way.empty() && queue->queued() > 0 ? name_of(memory.follow(queue->front.item)) : under_way;
     // seq_ and local_id_ come just before it.
     if (const auto status = find_status_pointer(memory, place))
       group.operations = memory.read<int64_t>(*status - 2 * word);

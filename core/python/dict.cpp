@@ -123,7 +123,8 @@ ItemVisitor finder(const Objects& objects, std::string_view name, Address& found
 }  // namespace
 
 bool for_each_item(const Objects& objects, Address dict, const ItemVisitor& visit) {
-  return objects.is(dict, TypeFlag::is_dict) &&
+  // 3.15's frozendict has the structure of a dict, but not its flag.
+  return (objects.is(dict, TypeFlag::is_dict) || objects.type_name(dict) == "frozendict") &&
          visit_items(objects, objects.pointer(dict, objects.layout.dict_keys),
                      objects.pointer(dict, objects.layout.dict_values), visit);
 }

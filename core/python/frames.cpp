@@ -40,6 +40,9 @@ class StackReader {
     for (const Address frame : chain(objects_.pointer(thread_, layout_.thread_frame))) {
       if (!add_frame_object(frame)) break;
     }
+    // While 3.9 throws into a generator, it leaves the suspended one that delegates without a caller.
+    stack_.damaged |= layout_.minor == 9 && stack_.frames.size() > 1 &&
+                      objects_.pointer(stack_.frames.back().address, layout_.frame_stack_end);
     // 3.10's CFrames do not point at their frames, so they tell something only if the counts agree.
     const std::vector<Address> anchors = cframes();
     if (anchors.size() != stack_.frames.size()) return;

@@ -6,11 +6,11 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "core/base/decoded_input.h"
 #include "core/base/limits.h"
 #include "core/snapshot/census.h"
 #include "core/snapshot/json_slot.h"
 #include "core/snapshot/json_text.h"
-#include "core/transcript/decoded_input.h"
 
 namespace unknot {
 namespace {

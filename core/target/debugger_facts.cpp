@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/base/scan.h"
 #include "core/target/system_calls.h"
 
 namespace unknot {
@@ -81,6 +82,16 @@ Signal received_signal(std::string_view name, ThreadId thread, const std::option
     signal.fault_address = details->fault_address;
   }
   return signal;
+}
+
+bool describes_signal(std::string_view description) { return description.starts_with("signal "); }
+
+std::optional<SignalDetails> fault_in_description(std::string_view description) {
+  constexpr int not_mapped = 1, not_permitted = 2;  // SEGV_MAPERR, SEGV_ACCERR
+  std::string_view digits = after(after(description, "fault address"), "0x");
+  const auto address = take_number<uint64_t>(digits, 16);
+  if (!address || !contains_any(description, {"not mapped", "invalid permissions"})) return std::nullopt;
+  return SignalDetails{contains(description, "not mapped") ? not_mapped : not_permitted, Address(*address)};
 }
 
 bool is_debuggers_own(const Signal& signal, Address pc, Memory& memory) {

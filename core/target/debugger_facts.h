@@ -31,6 +31,11 @@ struct SignalDetails {
 
 Signal received_signal(std::string_view name, ThreadId thread, const std::optional<SignalDetails>& details);
 
+// lldb's words for why a thread stopped, which are all that its minidumps keep. It also records a
+// breakpoint's number as if that were a signal's.
+bool describes_signal(std::string_view description);
+std::optional<SignalDetails> fault_in_description(std::string_view description);
+
 // Whether a debugger causes this signal itself: by attaching, on Ctrl-C, at a breakpoint or after a step.
 // `pc` is that of the thread that received it.
 bool is_debuggers_own(const Signal& signal, Address pc, Memory& memory);

@@ -127,12 +127,12 @@ std::string_view name_of(const SystemCall& call) {
 }
 
 bool has_ended(const SystemCall& call, uint64_t result) {
-  constexpr int64_t try_again = -11;  // EAGAIN
+  constexpr int64_t try_again = -11, broken_pipe = -32;  // EAGAIN, EPIPE
   const std::string_view name = name_of(call);
   const auto value = static_cast<int64_t>(result);
   // The stop itself makes a blocked write return what it has written so far.
   if (name.starts_with("write") || name.starts_with("send"))
-    return name == "write" && result == call.arguments[2];
+    return value == try_again || value == broken_pipe || (name == "write" && result == call.arguments[2]);
   const bool restarts = value == call.number || value == restart_syscall;
   return !name.empty() && !restarts && (value >= 0 || value == try_again);
 }

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/transcript/decoded_input.h"
+#include "core/base/decoded_input.h"
 
 namespace unknot::transcript {
 

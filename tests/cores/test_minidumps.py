@@ -1,6 +1,7 @@
 """What lldb's `process save-core` writes on Linux, read from the shell and inside lldb."""
 
 import os
+from types import SimpleNamespace
 
 import pytest
 
@@ -23,9 +24,13 @@ def save(lldb, program, *styles):
     return [program.folder / style for style in styles]
 
 
+def is_recent(lldb):
+    return int(lldb.version().split(".")[0]) >= 21
+
+
 def in_lldb(lldb, command, program, core):
     """lldb 19 refuses its own minidump if several threads have a signal, as they do after an attach."""
-    return [report(lldb, command, program, core)] if int(lldb.version().split(".")[0]) >= 21 else []
+    return [report(lldb, command, program, core)] if is_recent(lldb) else []
 
 
 @lldbs
@@ -73,3 +78,22 @@ def test_a_crash(lldb, tmp_path):
     found = read(tmp_path / "stack")
     assert own_functions(threads(found)[0]) == CALLERS
     assert found["findings"][0]["kind"] == "crash" and found["processes"][0]["signal"]["name"] == "SIGSEGV"
+    if is_recent(lldb):
+        inside = report(lldb, "why", SimpleNamespace(executable=program), tmp_path / "stack")
+        assert (
+            inside["processes"][0]["signal"]["fault_address"]
+            == found["processes"][0]["signal"]["fault_address"]
+        )
+
+
+@lldbs
+def test_a_breakpoints_number_is_not_taken_for_a_signals(lldb, tmp_path):
+    program = build(tmp_path, "-g")
+    breakpoints = [*["breakpoint set -n abort"] * 2, "breakpoint set -n main", "breakpoint set -n park"]
+    stops = ["run", saving("stack", tmp_path), "continue", saving("modified-memory", tmp_path), "kill"]
+    lldb.run(
+        ["settings set target.disable-aslr false", *breakpoints, *stops], executable=program, loaded=False
+    )
+    for core in (tmp_path / "stack", tmp_path / "modified-memory"):
+        for found in (read(core), *in_lldb(lldb, "why", SimpleNamespace(executable=program), core)):
+            assert found["processes"][0]["signal"] is None

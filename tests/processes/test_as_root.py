@@ -12,7 +12,7 @@ import pytest
 from harness.matrix import DEBIAN, debuggers
 from harness.native import build, tool
 from harness.processes import installed
-from harness.program import Program
+from harness.program import Program, wait_until
 from harness.reports import python_frames, report, threads, unknot
 from harness.settings import FIXTURES
 
@@ -104,6 +104,22 @@ def test_without_the_right_to_change_user_the_modes_decide(open_folder, files):
     with naming(open_folder, files, *AS_USER) as program:
         result = unknot("bt", "--json", program.pid, launcher=["setpriv", "--bounding-set=-setuid,-setgid"])
     assert lines_shown(json.loads(result.stdout)) - {"denied by acl"} == {"public", "own", "of group"}
+
+
+def test_a_pipe_from_before_the_rights_were_dropped_is_still_asked():
+    script = f"""
+import os
+reading, writing = os.pipe()
+os.setuid({USER})
+if os.fork() == 0:
+    os.close(writing)
+    print("READY", flush=True)
+    os.read(reading, 1)
+os.wait()
+"""
+    with Program(DEBIAN.path, "-c", script) as program:
+        wait_until(lambda: report(None, "why", program)["findings"][0]["kind"] == "deadlock", "both wait")
+        assert report(debuggers()[0], "why", program)["findings"][0]["kind"] == "deadlock"
 
 
 class OpenWatch:

@@ -40,8 +40,10 @@ def test_a_subinterpreter_is_shown_on_the_thread_that_runs_it(python):
 @every_interpreter
 def test_more_python_frames_than_eval_loops(python):
     with Program.python(python, "stacks/thrown_into.py") as program:
-        (thread,) = threads(report(None, "bt", program.wait_until_asleep()))
+        found = report(None, "bt", program.wait_until_asleep())
+    (thread,) = threads(found)
     assert_agrees(thread, program.account)
+    assert any("outer ones are missing" in each for each in found["warnings"]) == (python.version == (3, 9))
     if python.version != (3, 9):  # It links nothing to the delegating frame, and so loses the callers itself.
         assert call_order(thread)[-3:] == ["throw", "c_outer", "<module>"]
 

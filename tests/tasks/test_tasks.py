@@ -77,6 +77,13 @@ def test_the_few_tasks_that_are_left_of_many(series):
     assert found["warnings"] == []
 
 
+@WITH_TASKS
+def test_a_task_that_blocks_while_it_is_cancelled_is_running(python):
+    with start(python, "cancelled") as program:
+        task = tasks_in(report(None, "tasks", program.wait_until_asleep()))["cancelled"]
+    assert (task["state"], functions(task)) == ("running", ["clean_up", "inner", "middle", "outer"])
+
+
 def test_tasks_are_found_where_an_early_release_keeps_them():
     test_tasks_have_their_stacks_loops_and_awaits(early_release("3.14.0"), "c")
 

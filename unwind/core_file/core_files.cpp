@@ -77,7 +77,6 @@ Module* CoreFiles::open(const LoadedModule& module, bool is_program) {
     missing_[base] = {base, {module.path, Text(to_hex(build_id))}, found.misfit};
     return rebuilt();
   }
-  has_unconfirmed_files_ |= !can_be_confirmed;
   our_paths_[base] = found.our_path;
   const std::string identity = build_id.empty() ? fmt::format("{} {} {}", path_, base.value(), path)
                                                 : fmt::format("{} {}", to_hex(build_id), path);

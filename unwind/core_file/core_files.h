@@ -21,7 +21,6 @@ class CoreFiles {
   bool is_missing(const LoadedModule& module) const { return missing_.contains(module.base()); }
   // Of the modules that were opened from a file: where that is on this machine.
   std::string our_path(const LoadedModule& module) const;
-  bool has_unconfirmed_files() const { return has_unconfirmed_files_; }
 
   // How much the report suffers without the module at an address; 0 for not at all.
   using Weight = std::function<size_t(Address)>;
@@ -47,7 +46,6 @@ class CoreFiles {
   std::map<Address, Missing> missing_;
   std::map<Address, std::string> our_paths_;
   std::string executable_warning_;
-  bool has_unconfirmed_files_ = false;
 };
 
 }  // namespace unknot

@@ -2,12 +2,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <csignal>
 
 #include "core/base/limits.h"
+#include "core/base/scan.h"
 #include "core/base/unicode.h"
+#include "core/target/debugger_facts.h"
+#include "system/proc_files.h"
 #include "unwind/core_file/core_contents.h"
+#include "unwind/maps_text.h"
 
 namespace unknot {
 namespace {
@@ -63,23 +66,6 @@ struct ExceptionEntry {
 };
 #pragma pack(pop)
 
-std::string_view take(std::string_view& text, char separator) {
-  const std::string_view front = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(text.size(), front.size() + 1));
-  return front;
-}
-
-uint64_t number_in(std::string_view text, int base) {
-  uint64_t value = 0;
-  std::from_chars(text.data(), text.data() + text.size(), value, base);
-  return value;
-}
-
-std::optional<std::string_view> after(std::string_view text, std::string_view label) {
-  const size_t at = text.find(label);
-  return at != std::string_view::npos ? std::optional(text.substr(at + label.size())) : std::nullopt;
-}
-
 class MinidumpReader {
  public:
   explicit MinidumpReader(FileBytes& file) : file_(file) {}
@@ -109,7 +95,7 @@ class MinidumpReader {
     read_memory();
     read_threads();
     read_modules();
-    read_maps();
+    core_.files = parse_maps(bytes_at(streams_[linux_maps]));
     return std::move(core_);
   }
 
@@ -138,8 +124,8 @@ class MinidumpReader {
   }
 
   std::string text_at(uint32_t offset) {
-    const auto units =
-        array_at<char16_t>(uint64_t{offset} + 4, file_.read<uint32_t>(Address(offset)).value_or(0) / 2, 1024);
+    const auto units = array_at<char16_t>(
+        uint64_t{offset} + 4, file_.read<uint32_t>(Address(offset)).value_or(0) / 2, limits::name_length);
     std::string text;
     for (size_t index = 0; index < units.size(); ++index) {
       const char32_t unit = units[index];
@@ -157,25 +143,23 @@ class MinidumpReader {
     std::ranges::replace(core_.command, '\0', ' ');
     core_.command.erase(core_.command.find_last_not_of(' ') + 1);
     const std::string status = bytes_at(streams_[linux_status]);
-    if (auto name = after(status, "Name:\t")) core_.name = take(*name, '\n');
-    if (const auto pid = after(status, "\nPid:\t"); pid && !core_.pid) core_.pid = number_in(*pid, 10);
-    const auto uid = after(status, "\nUid:\t"), gid = after(status, "\nGid:\t");
-    if (uid && gid)
-      core_.user =
-          User{static_cast<uint32_t>(number_in(*uid, 10)), static_cast<uint32_t>(number_in(*gid, 10))};
+    core_.name = between(status, "Name:\t", "\n");
+    if (!core_.pid) core_.pid = parse_number<ProcessId>(status_field(status, "Pid"));
+    const auto uid = number_after<uint32_t>(status, "\nUid:"), gid = number_after<uint32_t>(status, "\nGid:");
+    if (uid && gid) core_.user = User{*uid, *gid};
   }
 
   // lldb's record has the pc where the fault's address belongs, and no code.
   void add_signal(Place place) {
     const auto entry = file_.read<ExceptionEntry>(Address(place.offset));
     if (!entry || core_.signal || entry->signal == SIGTRAP) return;
+    constexpr uint32_t described_by_lldb = 0x4C4C4442;
     const std::string_view words(entry->description, sizeof entry->description);
-    const auto address = after(after(words, "fault address").value_or(""), "0x");
-    std::optional<int> code;
-    if (address && after(words, "not mapped")) code = SEGV_MAPERR;
-    if (address && after(words, "invalid permissions")) code = SEGV_ACCERR;
-    core_.signal =
-        fatal_signal(static_cast<int>(entry->signal), entry->tid, code, number_in(address.value_or(""), 16));
+    if (entry->flags == described_by_lldb && !describes_signal(words)) return;
+    const auto fault = fault_in_description(words);
+    core_.signal = fatal_signal(static_cast<int>(entry->signal), entry->tid,
+                                fault ? std::optional(fault->code) : std::nullopt,
+                                fault ? fault->fault_address.value() : 0);
   }
 
   void add_memory(uint64_t start, uint64_t offset, uint64_t size) {
@@ -199,9 +183,9 @@ class MinidumpReader {
   }
 
   void read_threads() {
-    constexpr size_t longest_context = 2 * limits::KiB;
     for (const ThreadEntry& entry : list_in<ThreadEntry>(thread_list, limits::threads)) {
-      core_.threads.push_back({.tid = entry.tid, .context = bytes_at(entry.context, longest_context)});
+      core_.threads.push_back(
+          {.tid = entry.tid, .context = bytes_at(entry.context, limits::minidump_context_bytes)});
       // The list of memory has the stacks too, but it comes last, and so is the first to be cut off.
       if (entry.stack.place.offset != 0)
         add_memory(entry.stack.start, entry.stack.place.offset, entry.stack.place.size);
@@ -211,30 +195,13 @@ class MinidumpReader {
   void read_modules() {
     constexpr std::string_view build_id_mark = "LEpB";
     for (const ModuleEntry& entry : list_in<ModuleEntry>(module_list, limits::minidump_modules)) {
-      const std::string identity = bytes_at(entry.identity, 256);
+      const std::string identity = bytes_at(entry.identity, limits::minidump_identity_bytes);
       // For a file without a build-id, lldb gives a checksum of 4 bytes.
       const bool has_build_id =
           identity.starts_with(build_id_mark) && identity.size() > build_id_mark.size() + 4;
       core_.modules.push_back({.path = text_at(entry.name),
                                .range = {Address(entry.base), Address(entry.base + entry.size)},
                                .build_id = has_build_id ? identity.substr(build_id_mark.size()) : ""});
-    }
-  }
-
-  // A copy of /proc/PID/maps.
-  void read_maps() {
-    const std::string maps = bytes_at(streams_[linux_maps]);
-    for (std::string_view rest = maps; !rest.empty() && core_.files.size() < limits::mappings;) {
-      std::string_view line = take(rest, '\n');
-      Mapping mapping;
-      mapping.range.begin = Address(number_in(take(line, '-'), 16));
-      mapping.range.end = Address(number_in(take(line, ' '), 16));
-      mapping.executable = take(line, ' ').find('x') != std::string_view::npos;
-      mapping.offset = number_in(take(line, ' '), 16);
-      take(line, ' ');
-      take(line, ' ');
-      mapping.path = line.substr(std::min(line.size(), line.find_first_not_of(' ')));
-      if (mapping.range.begin < mapping.range.end) core_.files.push_back(std::move(mapping));
     }
   }
 

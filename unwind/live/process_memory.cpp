@@ -7,6 +7,7 @@
 
 #include "core/base/limits.h"
 #include "unwind/architecture.h"
+#include "unwind/maps_text.h"
 
 namespace unknot {
 namespace {
@@ -27,34 +28,6 @@ Address stack_end(const Registers& registers, const AddressSpace& space) {
     return page_start(descriptor) + page_size;
   const Address limit = page_start(sp) + limits::foreign_stack_bytes;
   return inside ? std::min(mapping->range.end, limit) : limit;
-}
-
-// The kernel escapes line breaks, and nothing else.
-std::string path_in(std::string_view rest) {
-  constexpr std::string_view line_break = "\\012";
-  std::string path(rest.substr(std::min(rest.size(), rest.find_first_not_of(' '))));
-  for (size_t at = 0; (at = path.find(line_break, at)) != std::string::npos;) {
-    path.erase(at + 1, line_break.size() - 1);
-    path[at] = '\n';
-  }
-  return path;
-}
-
-std::optional<Mapping> parse_mapping(std::string_view line) {
-  const std::string_view range = take_field(line);
-  const std::string_view access = take_field(line);
-  const auto offset = parse_number<uint64_t>(take_field(line), 16);
-  const std::string_view device = take_field(line);
-  const std::string_view inode = take_field(line);
-  const size_t dash = range.find('-');
-  const auto begin = parse_number<uint64_t>(range.substr(0, dash), 16);
-  const auto end = parse_number<uint64_t>(range.substr(dash + 1), 16);
-  if (!begin || !end || !offset || inode.empty()) return std::nullopt;
-  return Mapping{.range = {Address(*begin), Address(*end)},
-                 .offset = *offset,
-                 .executable = access.find('x') != std::string_view::npos,
-                 .path = path_in(line),
-                 .identity = std::string(device.begin(), inode.end())};
 }
 
 }  // namespace
@@ -119,14 +92,7 @@ void ProcessMemory::keep_stack(const Registers& registers, const AddressSpace& s
 std::optional<std::vector<Mapping>> ProcessMemory::read_mappings() {
   auto content = files_.read(thread_, "maps");
   if (content.value_or("").empty() && find_living_thread()) content = files_.read(thread_, "maps");
-  if (!content) return std::nullopt;
-  std::vector<Mapping> mappings;
-  for (std::string_view rest = *content; !rest.empty();) {
-    const size_t end = std::min(rest.find('\n'), rest.size() - 1);
-    if (auto mapping = parse_mapping(rest.substr(0, end))) mappings.push_back(*std::move(mapping));
-    rest.remove_prefix(end + 1);
-  }
-  return mappings;
+  return content ? std::optional(parse_maps(*content)) : std::nullopt;
 }
 
 }  // namespace unknot

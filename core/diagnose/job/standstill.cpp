@@ -116,8 +116,13 @@ std::string waiters_sentence(const Report& report, const Ranks& alike) {
   const ProcessGroup* group = first.collective->group;
   std::string text = fmt::format("{} in {}", ranks_with_verb(numbers_of(alike), "waits", "wait"),
                                  collective_words(*first.collective));
-  if (group != nullptr && group->completed)
-    text += fmt::format(" (collective {} of {})", *group->completed + 1, group_words(report, *group));
+  if (group != nullptr && group->completed) {
+    const int64_t oldest = *group->completed + 1;
+    const std::string numbers = group->enqueued > oldest
+                                    ? fmt::format("collectives {} to {}", oldest, *group->enqueued)
+                                    : fmt::format("collective {}", oldest);
+    text += fmt::format(" ({} of {})", numbers, group_words(report, *group));
+  }
   text += " under " + call_site(report, first);
   const auto frames = report.thread(*first.lead).stack.frames();
   const auto& roles = report.reading(*first.lead).stack->roles;

@@ -54,16 +54,21 @@ class TaskReader {
     const EventLoop& loop = loop_at(object.loop);
     CopiedTask copy{.task = {.address = object.address, .name = object.name, .loop = object.loop}};
     if (loop.thread_ident) copy.thread_state = threads_[*loop.thread_ident];
-    if (const auto running = running_.find(generator_frame(types_.objects, object.coroutine));
-        running != running_.end()) {
+    auto running = running_.find(generator_frame(types_.objects, object.coroutine));
+    if (running == running_.end()) {
+      copy.frames = awaiting_frames(types_, codes_, locals_, object.coroutine);
+      // Up to 3.9, only the inner coroutines are on the thread's stack while a cancellation is thrown in.
+      if (!copy.frames.empty()) running = running_.find(copy.frames.front().address);
+      if (running != running_.end()) copy.frames.erase(copy.frames.begin());
+    }
+    if (running != running_.end()) {
       const auto [thread, outermost] = running->second;
       copy.task.state = TaskState::running;
       copy.thread_state = thread->address;
-      copy.frames.assign(thread->stack.frames.begin(),
+      copy.frames.insert(copy.frames.begin(), thread->stack.frames.begin(),
                          thread->stack.frames.begin() + static_cast<ptrdiff_t>(outermost) + 1);
       return copy;
     }
-    copy.frames = awaiting_frames(types_, codes_, locals_, object.coroutine);
     if (!object.waiter || loop.about_to_run.contains(object.address)) {
       copy.task.state = TaskState::ready;
     } else {

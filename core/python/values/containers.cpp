@@ -116,6 +116,7 @@ std::optional<Items> items_of(Types& types, Address container, size_t limit) {
         return read_set(objects, container, wanted, limit, items);
       });
     case Kind::dict:
+    case Kind::frozendict:
     case Kind::default_dict: return read_with(objects.layout.dict_count, read_dict);
     case Kind::ordered_dict: return read_with(objects.layout.dict_count, read_ordered_dict);
     default: return std::nullopt;

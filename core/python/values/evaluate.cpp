@@ -93,6 +93,7 @@ class Evaluator {
       case Kind::bytearray: return character_of(object, kind, step);
       case Kind::dict:
       case Kind::ordered_dict:
+      case Kind::frozendict:
       case Kind::default_dict: return value_under(object, step);
       default: break;
     }

@@ -102,6 +102,7 @@ class ReprWriter {
       case Kind::deque: return write_deque(object, type);
       case Kind::set:
       case Kind::frozenset: return write_set(object, type);
+      case Kind::frozendict: return write_frozendict(object, type);
       case Kind::ordered_dict: return write_ordered_dict(object, type);
       case Kind::default_dict:
         out += type.qualname + "(";
@@ -173,6 +174,12 @@ class ReprWriter {
     if (in_cycle() || (found && found->total == 0)) return write_items(type.name + "(", found, ")");
     if (type.kind == Kind::set && !type.is_subclass) return write_items("{", found, "}");
     return write_items(type.name + "({", found, "})");
+  }
+
+  bool write_frozendict(Address object, const Type& type) {
+    const auto found = items(object);
+    const bool is_empty = found && found->total == 0;
+    return write_items(type.name + (is_empty ? "(" : "({"), found, is_empty ? ")" : "})");
   }
 
   // Up to 3.11 it prints as a list of pairs.

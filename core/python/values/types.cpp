@@ -27,6 +27,7 @@ constexpr std::pair<std::string_view, Kind> builtin_types[] = {
     {"set", Kind::set},
     {"frozenset", Kind::frozenset},
     {"dict", Kind::dict},
+    {"frozendict", Kind::frozendict},
     {"collections.OrderedDict", Kind::ordered_dict},
     {"collections.defaultdict", Kind::default_dict},
     {"range", Kind::range},

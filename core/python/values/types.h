@@ -27,6 +27,7 @@ enum class Kind : uint8_t {
   set,
   frozenset,
   dict,
+  frozendict,
   ordered_dict,
   default_dict,
   range,

@@ -68,16 +68,6 @@ size_t closing_bracket(std::string_view text, size_t open) {
   return find_outside_strings(text, open, [](size_t, int depth) { return depth == 0; });
 }
 
-size_t opening_bracket(std::string_view text) {
-  if (!text.ends_with(')')) return npos;
-  int depth = 0;
-  for (size_t at = text.size(); at-- > 0;) {
-    if (text[at] == ')') ++depth;
-    if (text[at] == '(' && --depth == 0) return at;
-  }
-  return npos;
-}
-
 bool has_open_bracket(std::string_view symbol) {
   if (std::ranges::count(symbol, '(') > std::ranges::count(symbol, ')')) return true;
   return std::ranges::count(symbol, '<') > std::ranges::count(symbol, '>') && !contains(symbol, "operator<");

@@ -21,8 +21,6 @@ std::optional<SourcePlace> read_source_place(std::string_view text);
 
 // Where the bracket that closes the one at `open` is, skipping strings; npos if there is none.
 size_t closing_bracket(std::string_view text, size_t open);
-// Where the bracket that opens the last one of `text` is; npos if there is none.
-size_t opening_bracket(std::string_view text);
 bool has_open_bracket(std::string_view symbol);
 
 // "name=", as debuggers start an argument.

@@ -72,6 +72,7 @@ TEST_CASE("NCCL's counters tell a GPU that waits for peers from one that is stuc
   count(job.processes[0], "nccl", "0", 43, 40, "all_reduce");
   count(job.processes[1], "nccl", "0", 40, 40);
   CHECK(verdict(job) == "straggler 1;");
+  CHECK_THAT(shown(job), Contains("collectives 41 to 43"));
 }
 
 TEST_CASE("a rank whose last NCCL operation is a send or a receive is judged without its counters") {

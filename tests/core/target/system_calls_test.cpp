@@ -37,6 +37,7 @@ TEST_CASE("a call with a result is over, unless the stop cut it short") {
   CHECK(has_ended({0, {3, heap, 100}}, 1));
   CHECK(has_ended({1, {3, heap, 100'000}}, 100'000));
   CHECK_FALSE(has_ended({1, {3, heap, 100'000}}, 65'536));
+  CHECK(has_ended({1, {3, heap, 100}}, static_cast<uint64_t>(-32)));  // At the stop for SIGPIPE.
 }
 
 TEST_CASE("only futex calls that sleep are waits") {

@@ -5,8 +5,8 @@
 #include <iterator>
 #include <sstream>
 
+#include "core/base/decoded_input.h"
 #include "core/base/limits.h"
-#include "core/transcript/decoded_input.h"
 #include "tests/core/transcript/described.h"
 
 namespace unknot::test {

@@ -1,4 +1,4 @@
-#include "core/transcript/decoded_input.h"
+#include "core/base/decoded_input.h"
 
 #include <algorithm>
 #include <cstring>
