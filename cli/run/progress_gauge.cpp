@@ -205,16 +205,25 @@ bool ProgressGauge::process_gets_on(const Report& report, size_t index, const Pr
     gets_on |= gets_input(look, thread) || look.used.bytes_written > 0;
     gets_on |= reaches_new_state(look, thread);
   }
-  for (const Task& task : process.tasks&& can_lead ? *process.tasks : std::vector<Task>()) {
+  if (process.tasks && can_lead) gets_on |= tasks_get_on(*process.tasks, history);
+  return gets_on;
+}
+
+bool ProgressGauge::tasks_get_on(const std::vector<Task>& tasks, ProcessHistory& history) const {
+  // A loop that polls starts and ends tasks too, but their number only goes round.
+  const bool are_fewer = tasks.size() < std::exchange(history.tasks, tasks.size());
+  bool get_on = are_fewer && history.states.is_new(tasks.size());
+  for (const Task& task : tasks) {
     for (const Frame& frame : task.stack.frames()) {
       const size_t call = mix_hash(frame.file.hash(), frame.function.hash());
+      const bool is_users = !any_matches(rules_.installed, frame);
       for (const Variable& variable : frame.variables) {
-        if (measures_progress(variable, false))
-          gets_on |= history.states.changes(mix_hash(call, variable.name.hash()), hash_of(variable.value));
+        if (measures_progress(variable, is_users))
+          get_on |= history.states.changes(mix_hash(call, variable.name.hash()), hash_of(variable.value));
       }
     }
   }
-  return gets_on;
+  return get_on;
 }
 
 bool ProgressGauge::collectives_advance(const Report& report) {

@@ -38,6 +38,7 @@ class ProgressGauge {
   struct ProcessHistory {
     ProcessCounters counters;
     std::optional<int64_t> collectives;
+    size_t tasks = 0;
     Seen states;
     std::unordered_map<ThreadId, ThreadHistory> threads;
   };
@@ -47,6 +48,7 @@ class ProgressGauge {
   Snapshot look_at_stacks(const Counters& now);
   bool collectives_advance(const Report& report);
   bool process_gets_on(const Report& report, size_t index, const ProcessCounters& now);
+  bool tasks_get_on(const std::vector<Task>& tasks, ProcessHistory& history) const;
   static bool computes(const ThreadLook& look, ThreadHistory& history);
   static bool gets_input(const ThreadLook& look, ThreadHistory& history);
   static bool reaches_new_state(const ThreadLook& look, ThreadHistory& history);

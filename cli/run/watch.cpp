@@ -7,6 +7,7 @@
 
 #include "cli/run/report_folder.h"
 #include "core/base/limits.h"
+#include "core/diagnose/job/job_findings.h"
 #include "system/access.h"
 
 namespace unknot {
@@ -77,7 +78,11 @@ void Watch::keep_watch() {
     if (wants_report) {
       const std::string reason =
           fmt::format("SIG{} asks for a report", signal_abbreviation(settings_.report_signal));
-      carefully([&] { report_job("signal", reason); });
+      carefully([&] {
+        with_report(reason, [&](const Report& report) {
+          publish(report, settings_.folder, "signal", reason, console_);
+        });
+      });
     }
     if (!must_end_ && SteadyClock::now() >= next_look_) carefully([&] { look_for_stall(); });
   }
@@ -104,30 +109,39 @@ void Watch::look_for_stall() {
   last_look_ = end;
   // A healthy job is left in peace for longer.
   next_look_ = end + (gets_on ? 2 * pause : pause);
-  if (gets_on) {
-    if (has_reported_stall_) console_.err << "unknot: the job makes progress again\n";
-    without_progress_ = {};
-    looks_without_progress_ = 0;
-    has_reported_stall_ = false;
-    return;
-  }
+  if (gets_on) return note_progress();
   without_progress_ += watched;
   looks_without_progress_ = std::min(looks_without_progress_ + 1, fewest_looks);
   if (has_reported_stall_ || must_end_ || without_progress_ < settings_.stall ||
       looks_without_progress_ < fewest_looks)
     return;
-  has_reported_stall_ = true;
+  bool has_gone_on = false;
   carefully([&] {
-    report_job("stall", fmt::format("the job has made no progress for {}", duration_words(settings_.stall)));
+    const std::string reason =
+        fmt::format("the job has made no progress for {}", duration_words(settings_.stall));
+    with_report(reason, [&](const Report& report) {
+      // Its samples take seconds, in which a long step may end.
+      has_gone_on = job_advances(report);
+      if (!has_gone_on) publish(report, settings_.folder, "stall", reason, console_);
+    });
   });
+  if (has_gone_on) return note_progress();
+  has_reported_stall_ = true;
   if (settings_.kill && !must_end_) kill_job();
 }
 
-void Watch::report_job(std::string_view occasion, const std::string& reason) {
+void Watch::note_progress() {
+  if (has_reported_stall_) console_.err << "unknot: the job makes progress again\n";
+  without_progress_ = {};
+  looks_without_progress_ = 0;
+  has_reported_stall_ = false;
+}
+
+void Watch::with_report(const std::string& reason, const std::function<void(const Report&)>& use) {
   const auto snapshot = reader_.read_job();
   gauge_.overlook_stops();
   if (!snapshot) return print_warning(console_, fmt::format("{}, but {}", reason, snapshot.error().cause));
-  publish(analyse(*snapshot, settings_.rules), settings_.folder, occasion, reason, console_);
+  use(analyse(*snapshot, settings_.rules));
 }
 
 void Watch::report_crash(const Crash& crash) {

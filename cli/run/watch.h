@@ -30,7 +30,8 @@ class Watch {
   void keep_watch();
   void carefully(const std::function<void()>& step);
   void look_for_stall();
-  void report_job(std::string_view occasion, const std::string& reason);
+  void note_progress();
+  void with_report(const std::string& reason, const std::function<void(const Report&)>& use);
   void report_crash(const Crash& crash);
   void kill_job();
 

@@ -118,7 +118,7 @@ Checks check_debugger(std::string_view debugger, double patience) {
   for (const std::string& program : programs)
     checks.push_back(try_debugger(debugger, program, script, patience));
   if (!script) {
-    checks.push_back({Health::problem, script.error().cause, script.error().remedy});
+    checks.push_back({Health::note, script.error().cause, script.error().remedy});
   } else if (loads_at_start(debugger, *script)) {
     checks.push_back({Health::ok, "your init file loads the plugin"});
   } else {

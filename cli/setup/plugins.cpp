@@ -40,7 +40,8 @@ Result<std::string> find_plugin(std::string_view debugger) {
                 "Install liblldb-19-dev and build unknot again, or use gdb.");
   }
   return fail(fmt::format("the plugin {} is missing", script),
-              "Install unknot again, and keep its bin, lib and share together.");
+              "The shell's commands do not need it. For debuggers, install the .deb or the tarball, and keep "
+              "its bin, lib and share together.");
 }
 
 std::string loading_command(std::string_view debugger, const std::string& script) {

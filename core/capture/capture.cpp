@@ -68,6 +68,7 @@ Thread describe_thread(const ProcessCopy& copy, const MergedThread& merged) {
   // The main interpreter's name comes last, and wins.
   for (const python::ThreadState* state : merged.states) {
     if (!state->name.empty()) thread.name = state->name;
+    if (state->daemon) thread.daemon = state->daemon;
   }
   return thread;
 }
@@ -87,8 +88,8 @@ void warn_of_damage(const python::Interpreters& python, std::vector<std::string>
       python.threads, [](const auto& state) { return state.stack.damaged && !is_too_deep(state.stack); });
   if (cut > 0) {
     warnings.push_back(fmt::format(
-        "the Python frames of {} thread{} are damaged or were changing, so the outer ones are missing", cut,
-        cut == 1 ? "" : "s"));
+        "the Python frames of {} thread{} are damaged, lost or were changing, so the outer ones are missing",
+        cut, cut == 1 ? "" : "s"));
   }
   if (std::ranges::any_of(python.threads, [](const auto& state) { return is_too_deep(state.stack); })) {
     warnings.push_back(

@@ -88,6 +88,7 @@ std::string own_message(Memory& memory, Address object, std::string_view type) {
   if (type == "N8pybind1117error_already_setE")
     return text_behind(memory, memory.follow(object + word) + python_error);
   if (type == "12python_error") return text_behind(memory, object + word + python_error);
+  if (type == "N4gloo13EnforceNotMetE") return checked_string(memory, object + 4 * word);  // After a vector.
   return checked_string(memory, object + word);
 }
 

@@ -87,17 +87,11 @@ std::string what_it_does(const Report& report, const Activity& activity) {
   std::string pace = progress.computes ? "uses " + percent_of_cpu(progress) : "moves";
   if (!report.reading(ref).idle_in.empty())
     return fmt::format("{} as one of the {}", pace, report.reading(ref).idle_in.view());
-  if (progress.steady_frame == report.thread(ref).stack.frames().size()) return pace;
+  // Every program stays in its start-up frames.
+  const auto steady = std::span(report.reading(ref).stack->roles).subspan(progress.steady_frame);
+  if (std::ranges::all_of(steady, [](const FrameRole& role) { return role.system || !role.glue.empty(); }))
+    return pace;
   return fmt::format("{}, and never leaves {}", pace, Clues(report, ref).call(progress.steady_frame));
-}
-
-// A rule may know why its library's wait tends not to end.
-void take_remedy_of_wait(const Clues& clues, Finding& finding) {
-  for (size_t i = 0; i < clues.frames().size() && !(is_python(clues.frames()[i]) && clues.role(i).user);
-       ++i) {
-    if (clues.means(i, Meaning::sleeps) && !clues.role(i).clue->remedy.empty())
-      finding.remedy = clues.role(i).clue->remedy.str();
-  }
 }
 
 class ProcessActivity {
@@ -141,7 +135,9 @@ class ProcessActivity {
 
   // The main thread is done, and the interpreter will not exit before its non-daemon threads have.
   std::optional<Finding> shutdown() const {
-    const auto main = std::ranges::find_if(threads_, [&](const Activity& a) { return shuts_down(a); });
+    const auto main = std::ranges::find_if(threads_, [&](const Activity& a) {
+      return a.state == State::waits && Clues(report_, a.ref).shuts_down();
+    });
     if (main == threads_.end()) return std::nullopt;
     const Wait* wait = report_.wait(main->ref);
     const auto awaited = std::ranges::find_if(threads_, [&](const Activity& other) {
@@ -170,15 +166,6 @@ class ProcessActivity {
   }
 
  private:
-  bool shuts_down(const Activity& activity) const {
-    if (activity.state != State::waits) return false;
-    const Clues clues(report_, activity.ref);
-    for (size_t i = 0; i < clues.frames().size(); ++i) {
-      if (clues.means(i, Meaning::shuts_down)) return true;
-    }
-    return false;
-  }
-
   std::string sentence(const Activity& activity) const {
     return threads_title(report_, {&activity.ref, 1}) + " " + what_it_does(report_, activity) + ".";
   }
@@ -285,6 +272,14 @@ class ProcessActivity {
 };
 
 }  // namespace
+
+void take_remedy_of_wait(const Clues& clues, Finding& finding) {
+  for (size_t i = 0; i < clues.frames().size() && !(is_python(clues.frames()[i]) && clues.role(i).user);
+       ++i) {
+    if (clues.means(i, Meaning::sleeps) && !clues.role(i).clue->remedy.empty())
+      finding.remedy = clues.role(i).clue->remedy.str();
+  }
+}
 
 std::string what_thread_does(const Report& report, ThreadRef ref) {
   return what_it_does(report, activity_of(report, ref));

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/report/columns.h"
 #include "core/report/frame_words.h"
 #include "core/report/thread_words.h"
@@ -18,6 +20,11 @@ Clues::Clues(const Report& report, ThreadRef ref, size_t first)
 
 bool Clues::means(size_t frame, Meaning meaning) const {
   return frame < roles_.size() && roles_[frame].clue != nullptr && roles_[frame].clue->means == meaning;
+}
+
+bool Clues::passes_through(Meaning meaning) const {
+  return std::ranges::any_of(
+      roles_, [&](const FrameRole& role) { return role.clue != nullptr && role.clue->means == meaning; });
 }
 
 std::optional<size_t> Clues::find(Meaning meaning) const {

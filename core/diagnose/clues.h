@@ -23,6 +23,8 @@ class Clues {
   std::optional<size_t> find(Meaning meaning) const;
   // Whether the innermost frame is one in which a thread only ever waits.
   bool sleeps() const { return means(0, Meaning::sleeps) || means(0, Meaning::shuts_down); }
+  bool passes_through(Meaning meaning) const;
+  bool shuts_down() const { return passes_through(Meaning::shuts_down); }
   // The text of the string argument that the frame's clue names, or empty.
   std::string argument(size_t frame) const;
 

@@ -116,6 +116,9 @@ Finding describe(const Report& report, ThreadRef ref, const Clues& clues, const 
   const PoolRule* pool = report.reading(ref).stack->member_of;
   finding.evidence.push_back(fmt::format("It is in {}{}.", thread_in_words(report, ref),
                                          pool == nullptr ? "" : ", one of the " + pool->name.str()));
+  if (pool != nullptr && pool->backend)
+    finding.remedy =
+        "That thread serves collectives. Check that all ranks call the same ones, on tensors of equal size.";
   if (brief != printable(message)) finding.evidence.push_back("Its whole message: " + message);
   if (!was_read && seen.thrower > 0)
     finding.evidence.push_back(fmt::format("That is inferred from {}.", clues.named(seen.thrower - 1)));

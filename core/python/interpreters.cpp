@@ -20,17 +20,24 @@ std::optional<Address> gil_holder(const Objects& objects, const Runtime& runtime
   return objects.pointer(gil, layout.gil_last_holder);
 }
 
-std::unordered_map<uint64_t, Text> thread_names(const Objects& objects, Address interpreter) {
+struct ThreadObject {
+  Text name;
+  std::optional<bool> daemon;
+};
+
+// By ident.
+std::unordered_map<uint64_t, ThreadObject> thread_objects(const Objects& objects, Address interpreter) {
   const Address modules = objects.pointer(interpreter, objects.layout.interpreter_modules);
   const Address active = attribute(objects, dict_item(objects, modules, "threading"), "_active");
-  std::unordered_map<uint64_t, Text> names;
+  std::unordered_map<uint64_t, ThreadObject> threads;
   for_each_item(objects, active, [&](Address ident, Address thread) {
     const auto number = objects.unsigned_int(ident);
     const auto name = objects.text(attribute(objects, thread, "_name"));
-    if (number && name) names[*number] = Text(*name);
+    const auto daemon = objects.unsigned_int(attribute(objects, thread, "_daemonic"));
+    if (number && name) threads[*number] = {Text(*name), daemon ? std::optional(*daemon != 0) : std::nullopt};
     return true;
   });
-  return names;
+  return threads;
 }
 
 void read_collector(const Objects& objects, const Runtime& runtime, Address interpreter, Interpreters& into) {
@@ -57,7 +64,7 @@ Interpreters read_interpreters(const Objects& objects, const Runtime& runtime) {
   const auto interpreters =
       walk(objects.memory.follow(runtime.first_interpreter), layout.interpreter_next, limits::interpreters);
   for (const Address interpreter : interpreters) {
-    auto names = thread_names(objects, interpreter);
+    auto known = thread_objects(objects, interpreter);
     const auto holder = gil_holder(objects, runtime, interpreter);
     read_collector(objects, runtime, interpreter, all);
     const Address first = objects.pointer(interpreter, layout.interpreter_threads);
@@ -73,7 +80,8 @@ Interpreters read_interpreters(const Objects& objects, const Runtime& runtime) {
           .in_subinterpreter = interpreter != interpreters.back(),
           .ident = ident,
           .native_id = objects.get_signed(state, layout.thread_native_id),
-          .name = names[ident],
+          .name = known[ident].name,
+          .daemon = known[ident].daemon,
           .holds_gil = holder ? std::optional(*holder == state) : std::nullopt,
           .stack = read_python_stack(objects, codes, state),
       });

@@ -17,6 +17,7 @@ struct ThreadState {
   uint64_t ident = 0;                 // threading.get_ident(): the pthread_t of the thread that made it.
   std::optional<ThreadId> native_id;  // From 3.11 on, in the target's own PID namespace.
   Text name;
+  std::optional<bool> daemon;
   std::optional<bool> holds_gil;
   PythonStack stack;
 };

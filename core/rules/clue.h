@@ -24,6 +24,7 @@ enum class Meaning : uint8_t {
   rendezvous,          // It waits for them to start.
   awaits_work,         // It waits for queued work, as on a GPU, which may include a collective.
   awaits_data,         // It waits for its worker processes.
+  supervises,          // A launcher, which ends the whole job once one rank fails.
   spins,               // The CPU time that it uses there is a wait, and no progress.
   spins_if_innermost,  // The same for a pool, which also calls the program's own code.
 };
@@ -31,7 +32,7 @@ enum class Meaning : uint8_t {
 inline constexpr auto meaning_names = std::to_array<std::string_view>(
     {"throws", "builds-exception", "terminates", "raises", "aborts", "handles-fault", "explains-crash",
      "needs-pointer", "sleeps", "step", "shuts-down", "collective", "rendezvous", "awaits-work",
-     "awaits-data", "spins", "spins-if-innermost"});
+     "awaits-data", "supervises", "spins", "spins-if-innermost"});
 
 struct Clue {
   Meaning means = Meaning::step;

@@ -110,6 +110,7 @@ void json_fields(MaybeConst<Thread> auto& thread, auto&& field) {
   field("name", thread.name, Written::always);
   field("holds_gil", thread.holds_gil, Written::always);
   field("collecting_garbage", thread.collecting_garbage, Written::always);
+  field("daemon", thread.daemon, Written::if_set);
   field("end", thread.end, Written::always);
   field("end_reason", thread.end_reason, Written::if_set);
   field("kernel", thread.kernel, Written::if_set);

@@ -31,6 +31,7 @@ struct Thread {
   Text name;                  // Python's name for it, else the kernel's.
   std::optional<bool> holds_gil;
   bool collecting_garbage = false;
+  std::optional<bool> daemon;  // As `threading` has it.
   Stack stack;
   StackEnd end = StackEnd::complete;
   Text end_reason;

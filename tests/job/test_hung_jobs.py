@@ -39,6 +39,8 @@ def verdicts(result):
         ("lock", ["Lock cache_lock", '"refresher" in rank 1 sleeps']),
         ("future", ["rank 1 sleeps"]),
         ("spin", ["tokenize_forever", "may only be slow"]),
+        ("exit", ["rank 1 has ended its main program", "never reach"]),
+        ("pdb", ["at a pdb prompt"]),
         ("worker-file", ["batch from its DataLoader", "shard-", "read_shard"]),
     ],
 )
@@ -84,12 +86,20 @@ def test_a_rank_that_ran_out_of_batches_is_a_mismatch_and_a_stopped_one_a_stragg
 
 
 @some_torch
-@pytest.mark.parametrize("scene", ["barrier", "recv"] if SOAK else ["recv"])
-def test_on_a_tie_a_mismatch_names_all_ranks(torch, scene):
+@pytest.mark.parametrize(
+    ("scene", "why"),
+    [
+        ("recv", "rank 1 waits in recv"),
+        ("send", "every rank waits in send, and none receives"),
+        ("finally", "Rank 1 is handling ValueError: bad batch"),
+        *[("barrier", "rank 1 waits in barrier")] * SOAK,
+    ],
+)
+def test_on_a_tie_a_mismatch_names_all_ranks(torch, scene, why):
     with Job(torch, scene) as job:
         main = job.settled_report()["findings"][0]
     assert (main["kind"], main["ranks"]) == ("collective-mismatch", [0, 1])
-    assert f"rank 1 waits in {scene}" in main["summary"]
+    assert why in words(main)
 
 
 @pytest.fixture(scope="module")

@@ -68,7 +68,7 @@ def test_threads_that_crash_together_get_one_report():
 
 def test_the_first_process_of_a_pid_namespace_ends_as_it_would_have():
     contained = ["unshare", "--map-root-user", "--pid", "--fork", "--kill-child"]
-    status, (report,), _ = outcome([*contained, *CRASH, "null_member"])
+    status, (report, _unshare_itself), _ = outcome([*contained, *CRASH, "null_member"])
     assert status == -signal.SIGSEGV and "null_member" in functions(crashed_thread(report))
     assert outcome([*contained, "sh", "-c", "kill -ABRT $$"]) == (0, [], "")
 

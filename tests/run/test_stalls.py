@@ -16,7 +16,7 @@ from harness.supervised import NATIVE_JOB, Supervised, paced, saved_reports
 
 STILL = {
     **{how: paced(how) for how in ("deadlocked_with_heartbeat", "starved_with_heartbeat", "keeping_the_gil")},
-    **{how: paced(how) for how in ("polling", "polling_a_child", "spinning")},
+    **{how: paced(how) for how in ("polling", "polling_a_child", "polling_in_tasks", "spinning")},
     **{how: [NATIVE_JOB, how] for how in ("spin_on_flag", "spin_with_yield", "spin_on_lock")},
     "shell": ["sh", "-c", "until [ -e done ]; do sleep 0.2; done"],
 }
@@ -24,6 +24,7 @@ MOVING = [
     [paced("computing"), paced("counting_slowly"), paced("printing_slowly"), paced("reading_slowly")],
     [paced("computing_in_threads"), paced("joining_a_slow_thread"), paced("awaiting_a_slow_pool")],
     [[NATIVE_JOB, "compute"], paced("consuming_slowly"), paced("awaiting_slowly")],
+    [paced("awaiting_each_name"), paced("gathering_slowly"), paced("awaiting_a_slow_threads_event")],
 ]
 
 

@@ -34,6 +34,13 @@ def test_a_rank_that_burns_cpu_while_the_other_waits_is_a_stall(python):
         assert wait_until(blames_a_rank, "a stall is reported")["ranks"] == [1]
 
 
+def test_tensors_of_different_sizes_get_gloos_own_words():
+    with ddp(PYTHONS[-1], "sizes", "") as job:
+        main = job.await_report("crash")["findings"][0]
+    assert "gloo::EnforceNotMet" in main["summary"] and "equal size" in main["remedy"]
+    assert "op.preamble.length <= op.nbytes" in " ".join([main["summary"], *main["evidence"]])
+
+
 @pytest.mark.parametrize("python", PYTHONS, ids=str)
 def test_healthy_training_is_left_in_peace_until_a_worker_crashes(python):
     with ddp(python, "healthy", "--stall 2") as job:

@@ -5,13 +5,17 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/diagnose/clues.h"
 #include "core/diagnose/progress.h"
 #include "core/job/counters.h"
 #include "core/report/frame_words.h"
 #include "core/report/job_words.h"
+#include "core/report/thread_words.h"
 
 namespace unknot {
 namespace {
+
+constexpr size_t most_classes = 4;
 
 // A wait for a GPU or for MPI spins, so only leaving the call counts as movement.
 bool stays_in_collective(const Report& report, const RankReading& rank) {
@@ -109,6 +113,31 @@ std::string group_words(const Report& report, const ProcessGroup& group) {
   return fmt::format("{} group {}of {}", group.backend.view(),
                      group.name.empty() ? "" : group.name.str() + " ",
                      counted(static_cast<size_t>(group.size), "rank"));
+}
+
+bool moves_data(const Report& report, const Ranks& waiting) {
+  return std::ranges::any_of(waiting, [&](const RankReading* rank) {
+    for (ThreadRef ref{rank->process, 0}; ref.thread < report.readings[ref.process].size(); ++ref.thread) {
+      const PoolRule* pool = report.reading(ref).stack->member_of;
+      if (pool != nullptr && pool->transfers && progress_of(report, ref).value_or(Progress()).computes)
+        return true;
+    }
+    return false;
+  });
+}
+
+void add_classes(const Report& report, const std::vector<Ranks>& classes, Finding& finding) {
+  for (const Ranks& alike : std::span(classes).first(std::min(classes.size(), most_classes)))
+    finding.evidence.push_back(waiters_sentence(report, alike));
+}
+
+void add_handled_exception(const Report& report, const RankReading& rank, Finding& finding) {
+  const auto& handled = report.thread(*rank.lead).handling;
+  if (!handled) return;
+  const std::string message = headline(handled->message);
+  finding.evidence.push_back(fmt::format("Rank {} is handling {}{}", rank.rank, exception_name(*handled),
+                                         message.empty() ? "." : ": " + message));
+  finding.remedy = "Mend that exception, and let a rank that fails exit without waiting for the others.";
 }
 
 std::string waiters_sentence(const Report& report, const Ranks& alike) {

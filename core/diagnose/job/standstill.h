@@ -48,10 +48,16 @@ const ProcessGroup* group_behind(const Report& report, const RankReading& rank, 
 
 // Whether the rank's lead thread computes or moves.
 bool is_active(const Report& report, const RankReading& rank);
+// While a large collective is under way, the backend's own threads work and the lead threads sleep.
+bool moves_data(const Report& report, const Ranks& waiting);
 // "the gloo group", "gloo group 3 of 2 ranks"
 std::string group_words(const Report& report, const ProcessGroup& group);
 // "Ranks 0-2 wait in all_reduce (collective 9 of their gloo group) under train (train.py:88):
 // loss.backward()"
 std::string waiters_sentence(const Report& report, const Ranks& alike);
+// That sentence for each of the largest classes.
+void add_classes(const Report& report, const std::vector<Ranks>& classes, Finding& finding);
+// A rank that is out of step in an `except` or `finally` block was put there by the exception.
+void add_handled_exception(const Report& report, const RankReading& rank, Finding& finding);
 
 }  // namespace unknot

@@ -6,6 +6,7 @@
 
 #include "core/diagnose/activity.h"
 #include "core/diagnose/causes.h"
+#include "core/diagnose/clues.h"
 #include "core/report/finding_words.h"
 #include "core/report/frame_words.h"
 #include "core/report/job_words.h"
@@ -74,6 +75,13 @@ std::string explain(const Report& report, const RankReading& rank, Finding& find
     return "waits for a batch from its DataLoader in " + call_site(report, rank);
   }
   add_causes(report, *rank.lead, finding);
+  add_handled_exception(report, rank, finding);
+  take_remedy_of_wait(Clues(report, *rank.lead), finding);
+  if (Clues(report, *rank.lead).shuts_down()) {
+    finding.remedy =
+        "It will never reach the collective. Look in its log for an exception or an early return.";
+    return "has ended its main program, and waits for a non-daemon thread before it exits";
+  }
   return what_thread_does(report, *rank.lead);
 }
 
@@ -129,8 +137,13 @@ std::optional<Finding> find_straggler(const Report& report, const Standstill& st
        std::span(waiting_classes).first(std::min(waiting_classes.size(), most_explained)))
     finding.evidence.push_back(waiters_sentence(report, alike));
   const ProcessGroup* behind = group_behind(report, first, open);
-  const std::string lag =
-      behind != nullptr ? fmt::format("Rank {} has not begun that collective. ", first.rank) : "";
+  const std::string lag = behind != nullptr
+                              ? fmt::format("Rank {} has not begun {}. ", first.rank,
+                                            waiting_classes.size() == 1
+                                                ? "that collective"
+                                                : fmt::format("collective {} of {}", *behind->enqueued + 1,
+                                                              group_words(report, *behind)))
+                              : "";
   finding.evidence.push_back(lag + standstill.basis());
   return finding;
 }

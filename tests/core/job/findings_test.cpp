@@ -153,6 +153,34 @@ TEST_CASE("rank 0 may go on alone once its launcher has let the others go") {
   CHECK(verdict(job).empty());
 }
 
+TEST_CASE("any rank may finish last under a launcher that would have ended it for another's failure") {
+  Snapshot job = job_of({in_read(), in_read()});
+  job.hosts = {{Text("node0")}};
+  count(job.processes[1], "gloo", "0", 4, 4);
+  const bool supervises = GENERATE(true, false);
+  const Frame loop =
+      python("_invoke_run", supervises ? "/torch/distributed/elastic/agent/server/api.py" : "/app/start.py");
+  job.processes[0] = {.threads = {thread_with({loop})}, .membership = Membership{.role = Role::launcher}};
+  CHECK(verdict(job) == (supervises ? "" : "missing-rank 0;"));
+}
+
+TEST_CASE("two processes with one rank explain the one that is missing") {
+  Snapshot job = job_of(std::vector(3, in_collective("barrier", 20)));
+  job.processes[2].rank = 1;
+  job.processes[2].pid = 102;
+  CHECK(verdict(job) == "missing-rank 2;");
+  CHECK_THAT(shown(job), Contains("and 102 both have rank 1"));
+}
+
+TEST_CASE("counters that move while a rank exits are no progress") {
+  Snapshot job = job_of({in_collective("barrier", 20), in_read()});
+  for (Process& process : job.processes) count(process, "gloo", "0", 4, 4);
+  job.processes[0].samples.push_back(
+      {.time = 1, .threads = {{100, 'S', {}, 4, 4, 4, true}}, .collectives = 9});
+  job.processes[1].samples.push_back({.time = 1});
+  CHECK_THAT(shown(job), Contains("the job is ending: rank 1 has left"));
+}
+
 TEST_CASE("a missing rank is told from a host that was not asked or did not answer") {
   Snapshot job = job_of(std::vector(4, in_collective("barrier", 20)), 8);
   job.hosts = {{Text("node0")}};
