@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -71,10 +72,9 @@ std::vector<LinkedFrame> link(const Objects& objects, const Frames& frames) {
   std::map<Address, Frames> runs;
   std::unordered_set<Address> taken;
   // A frame that is being set up or cleared competes with a real one, which came later.
-  for (auto head = frames.rbegin(); head != frames.rend(); ++head) {
-    if (have_called.contains(*head)) continue;
+  for (Address next : std::views::reverse(frames)) {
+    if (have_called.contains(next)) continue;
     Frames run;
-    Address next = *head;
     for (; callers.contains(next) && taken.insert(next).second; next = callers[next]) run.push_back(next);
     if (!callers.contains(next)) runs.try_emplace(next, std::move(run));
   }
