@@ -1,6 +1,7 @@
 // What is copied of a thread's wait on a futex while the target is stopped.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <unordered_map>
 #include <vector>
@@ -28,9 +29,13 @@ struct PythonLock {
   bool needs_inference = false;  // It is held, and records neither.
 };
 
+// By thread state: whether that worker runs one of the awaited futures, or only could take one up.
+using PoolWorkers = std::map<Address, bool>;
+
 struct CopiedLock {
   FutexWait futex;  // The words around it stay in the copy's memory as they were.
   std::optional<PythonLock> python;
+  PoolWorkers pool_workers;
 };
 
 struct CopiedLocks {

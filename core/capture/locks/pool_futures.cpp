@@ -1,7 +1,6 @@
 #include "core/capture/locks/pool_futures.h"
 
 #include <algorithm>
-#include <map>
 
 #include "core/capture/locks/python_lock_finder.h"
 #include "core/python/dict.h"
@@ -62,13 +61,16 @@ void PoolFutures::find_workers() {
       running_[python::attribute(objects_, locals_.slot(*item, 0), "future")] = state.address;
     }
   }
+  running_.erase(Address());
+}
+
+void PoolFutures::find_queued() {
   for (const auto& [queue, pool] : pools_) {
     // A pool that may still grow starts another worker for what is queued.
     const auto size = objects_.unsigned_int(python::attribute(objects_, pool.executor, "_max_workers"));
     if (size != pool.workers.size()) continue;
     for (const Address item : queued_in(queue)) queued_[python::attribute(objects_, item, "future")] = &pool;
   }
-  running_.erase(Address());
   queued_.erase(Address());
 }
 
@@ -88,34 +90,28 @@ std::vector<Address> PoolFutures::futures_of(const PythonFrame& frame) {
   return std::move(items->values);
 }
 
-std::vector<Releaser> PoolFutures::releasers_of(const PythonFrame& frame) {
-  if (!frame.code->file.view().ends_with("futures/_base.py")) return {};
-  if (!std::exchange(searched_, true)) find_workers();
-  std::map<Address, bool> workers;  // Whether it runs one of the futures.
+PoolWorkers PoolFutures::workers_for(const python::ThreadState& waiter) {
+  const auto frame = std::ranges::find_if_not(
+      waiter.stack.frames, [](const PythonFrame& each) { return runs(each, "threading.py", "wait"); });
+  if (frame == waiter.stack.frames.end() || !frame->code->file.view().ends_with("futures/_base.py"))
+    return {};
+  if (!std::exchange(knows_workers_, true)) find_workers();
+  PoolWorkers workers;
   const Pool* added = nullptr;
-  for (const Address future : futures_of(frame)) {
+  for (const Address future : futures_of(*frame)) {
     // Its waiter is about to wake, though the worker may still be in its callbacks.
     if (is_done(future)) return {};
     if (const auto running = running_.find(future); running != running_.end()) {
       workers[running->second] = true;
       continue;
     }
+    if (!std::exchange(knows_queued_, true)) find_queued();
     const auto queued = queued_.find(future);
     if (queued == queued_.end()) return {};
     if (std::exchange(added, queued->second) == queued->second) continue;
     for (const Address worker : added->workers) workers.try_emplace(worker, false);
   }
-  std::vector<Releaser> releasers;
-  for (const auto& [state, runs_it] : workers) {
-    auto worker = threads_.owner_by_state(
-        state, runs_it ? "a worker of a ThreadPoolExecutor is running the future's task"
-                       : "the future's task is queued in a ThreadPoolExecutor that has all of its workers");
-    if (!worker || worker->presence != Presence::present) return {};
-    worker->certainty = Certainty::likely;
-    releasers.push_back(*std::move(worker));
-  }
-  std::ranges::sort(releasers, {}, &Releaser::tid);
-  return releasers;
+  return workers;
 }
 
 }  // namespace unknot

@@ -1,7 +1,8 @@
 // Which workers of a ThreadPoolExecutor stand between a thread and the futures that it waits for.
+// It is read during the stop: a moment later, a healthy pool has given the same addresses to other futures.
 #pragma once
 
-#include "core/capture/locks/thread_directory.h"
+#include "core/capture/copy.h"
 #include "core/python/locals.h"
 #include "core/python/values/types.h"
 
@@ -9,12 +10,10 @@ namespace unknot {
 
 class PoolFutures {
  public:
-  PoolFutures(const ProcessCopy& copy, ThreadDirectory& threads, const python::Objects& objects,
-              python::Locals& locals)
-      : copy_(copy), threads_(threads), objects_(objects), locals_(locals), types_(objects) {}
+  explicit PoolFutures(const ProcessCopy& copy) : copy_(copy), objects_(*copy.memory, copy.runtime->layout) {}
 
-  // `frame` is the function of concurrent.futures that waits. Empty unless every future is accounted for.
-  std::vector<Releaser> releasers_of(const python::PythonFrame& frame);
+  // Empty unless it waits in concurrent.futures, and every future is accounted for.
+  PoolWorkers workers_for(const python::ThreadState& waiter);
 
  private:
   struct Pool {
@@ -23,17 +22,18 @@ class PoolFutures {
   };
 
   void find_workers();
+  void find_queued();
   std::vector<Address> queued_in(Address queue);
   std::vector<Address> futures_of(const python::PythonFrame& frame);
   bool is_done(Address future) const;
   Address local(const python::PythonFrame& frame, std::string_view name);
 
   const ProcessCopy& copy_;
-  ThreadDirectory& threads_;
-  const python::Objects& objects_;
-  python::Locals& locals_;
-  python::Types types_;
-  bool searched_ = false;
+  python::Objects objects_;
+  python::Locals locals_{objects_};
+  python::Types types_{objects_};
+  bool knows_workers_ = false;
+  bool knows_queued_ = false;
   std::unordered_map<Address, Pool> pools_;          // By their queue.
   std::unordered_map<Address, Address> running_;     // The worker's state, by future.
   std::unordered_map<Address, const Pool*> queued_;  // By future.

@@ -83,6 +83,7 @@ Wait PythonWaits::of(const MergedThread& waiter, const CopiedLock& copied) {
   } else if (lock.kind == WaitKind::condition || lock.kind == WaitKind::queue ||
              lock.kind == WaitKind::semaphore) {
     describe_by_callers(wait, waiter.python);
+    if (wait.kind == WaitKind::future) wait.releasers = releasers_among(copied.pool_workers);
   }
   return wait;
 }
@@ -99,7 +100,20 @@ void PythonWaits::describe_by_callers(Wait& wait, std::span<const PythonFrame> f
     if (const Address object = locals_.slot(frames[depth], 0)) wait.address = object;
   }
   wait.name = name_of(*wait.address, frames.subspan(depth));
-  if (wait.kind == WaitKind::future && depth > 0) wait.releasers = futures_.releasers_of(frames[depth - 1]);
+}
+
+std::vector<Releaser> PythonWaits::releasers_among(const PoolWorkers& workers) {
+  std::vector<Releaser> releasers;
+  for (const auto& [state, runs_it] : workers) {
+    auto worker = threads_.owner_by_state(
+        state, runs_it ? "a worker of a ThreadPoolExecutor is running the future's task"
+                       : "the future's task is queued in a ThreadPoolExecutor that has all of its workers");
+    if (!worker || worker->presence != Presence::present) return {};
+    worker->certainty = Certainty::likely;
+    releasers.push_back(*std::move(worker));
+  }
+  std::ranges::sort(releasers, {}, &Releaser::tid);
+  return releasers;
 }
 
 // One name for each lock, whichever thread waits for it.

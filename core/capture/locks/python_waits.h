@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/capture/locks/lock_holders.h"
-#include "core/capture/locks/pool_futures.h"
 
 namespace unknot {
 
@@ -21,6 +20,7 @@ class PythonWaits {
 
  private:
   void describe_by_callers(Wait& wait, std::span<const python::PythonFrame> frames);
+  std::vector<Releaser> releasers_among(const PoolWorkers& workers);
   Text name_of(Address object, std::span<const python::PythonFrame> frames);
 
   const ProcessCopy& copy_;
@@ -29,7 +29,6 @@ class PythonWaits {
   python::Locals locals_{objects_};
   python::References references_;
   LockHolders holders_;
-  PoolFutures futures_{copy_, threads_, objects_, locals_};
   std::unordered_map<Address, Text> names_;
 };
 
