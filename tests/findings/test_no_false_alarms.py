@@ -38,3 +38,11 @@ def test_a_healthy_program_has_no_fault(name, interpreter):
             assert findings
             assert result.returncode == 0
         assert program.process.poll() is None
+
+
+def test_a_pool_that_reuses_its_futures_addresses_has_no_fault():
+    """3.6 also reuses frames, so that one look in a hundred goes wrong if they are read after the stop."""
+    with Program.python(matrix.interpreter("3.6"), "healthy/healthy.py", "nested_pools") as program:
+        for _ in range(500 if SOAK else 20):
+            result = unknot("why", "--fail-on-fault", "--samples", "1", program.pid)
+            assert result.returncode == 0, result.stdout
