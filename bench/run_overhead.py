@@ -95,7 +95,10 @@ def with_margin(values: list[float]) -> str:
 
 
 def compare(command: list[Path], count: int, seconds: float) -> None:
-    rounds = [run_round(command, seconds) for _ in range(count)]
+    rounds = []
+    for number in range(1, count + 1):
+        rounds.append(run_round(command, seconds))
+        print(f"Round {number}: {rounds[-1].slowdown:+.2%}, control {rounds[-1].control:+.2%}", flush=True)
     stop, stops = seconds_per_stop(), statistics.mean(each.stops_per_second for each in rounds)
     print(f"{count} rounds of {seconds:.0f} s; margins are two standard errors")
     print(f"Slowdown under unknot run: {with_margin([each.slowdown for each in rounds])}")
@@ -121,7 +124,7 @@ def measure_looks(command: list[Path]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=16, help="at least 2")
+    parser.add_argument("--rounds", type=int, default=12, help="at least 2")
     parser.add_argument(
         "--seconds", type=float, default=32, help="of one round; the first look comes after 30"
     )
