@@ -37,11 +37,11 @@ std::vector<ThreadRef> awaited_threads(const Report& report, ThreadRef ref) {
   if (!awaited.empty()) return awaited;
   const bool joins = joins_unknown_threads(report, ref);
   // An event, a queue or a loop that sleeps may wait for any thread. A heartbeat is a daemon.
-  const bool waits_within_process = !is_kernel_wait(wait->kind) || wait->kind == WaitKind::sleep;
+  const bool awaits_anyone =
+      !is_lock(wait->kind) && (!is_kernel_wait(wait->kind) || wait->kind == WaitKind::sleep);
   for (ThreadRef other{ref.process, 0}; other.thread < report.readings[ref.process].size(); ++other.thread) {
     const bool is_in_pool = report.reading(other).stack->member_of != nullptr;
-    const bool is_needed =
-        waits_within_process && !is_lock(wait->kind) && report.thread(other).daemon == false;
+    const bool is_needed = awaits_anyone && report.thread(other).daemon == false;
     if ((joins || is_in_pool || is_needed) && runs_user_code(report, other)) awaited.push_back(other);
   }
   return awaited;

@@ -9,8 +9,6 @@ namespace {
 
 constexpr uint64_t word = sizeof(Address);
 
-Address word_before(Address address) { return Address(address.value() - word); }
-
 // A program starts with argc, argv, a null, the environment, a null and the auxiliary vector on its stack.
 // The bytes that AT_RANDOM points at follow.
 std::optional<Address> place_of_vector(std::string_view vector, Memory& memory) {
@@ -27,8 +25,8 @@ std::optional<Address> place_of_vector(std::string_view vector, Memory& memory) 
 std::optional<Address> place_of_arguments(Address vector, Memory& memory) {
   uint64_t since_null = 0;
   Address place = vector;
-  for (size_t step = 0; step < limits::environment_entries; ++step, place = word_before(place)) {
-    const auto value = memory.read<uint64_t>(word_before(place));
+  for (size_t step = 0; step < limits::environment_entries; ++step, place = place - word) {
+    const auto value = memory.read<uint64_t>(place - word);
     if (!value) break;
     if (*value != 0 && *value == since_null) return place;
     since_null = *value == 0 ? 0 : since_null + 1;

@@ -76,8 +76,9 @@ std::string explain(const Report& report, const RankReading& rank, Finding& find
   }
   add_causes(report, *rank.lead, finding);
   add_handled_exception(report, rank, finding);
-  take_remedy_of_wait(Clues(report, *rank.lead), finding);
-  if (Clues(report, *rank.lead).shuts_down()) {
+  const Clues clues(report, *rank.lead);
+  take_remedy_of_wait(clues, finding);
+  if (clues.shuts_down()) {
     finding.remedy =
         "It will never reach the collective. Look in its log for an exception or an early return.";
     return "has ended its main program, and waits for a non-daemon thread before it exits";
