@@ -9,8 +9,8 @@
 #include <unordered_set>
 
 #include "cli/file_names.h"
-#include "core/report/columns.h"
-#include "core/report/frame_words.h"
+#include "core/wording/columns.h"
+#include "core/wording/frame_words.h"
 
 namespace unknot {
 namespace {

@@ -12,7 +12,7 @@
 #include "cli/file_parts.h"
 #include "core/base/file.h"
 #include "core/base/limits.h"
-#include "core/report/frame_words.h"
+#include "core/wording/frame_words.h"
 #include "system/proc_files.h"
 
 namespace unknot {

@@ -3,8 +3,8 @@
 
 #include <string>
 
+#include "core/base/address.h"
 #include "core/base/result.h"
-#include "core/target/address.h"
 #include "system/descriptor.h"
 
 namespace unknot {

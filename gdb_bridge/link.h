@@ -9,7 +9,7 @@
 #include <string_view>
 #include <utility>
 
-#include "core/target/address.h"
+#include "core/base/address.h"
 
 extern "C" {
 

@@ -11,6 +11,7 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <filesystem>
 
 namespace unknot {
 namespace {
@@ -63,6 +64,11 @@ bool is_made_by_kernel(const Descriptor& place) {
 
 Descriptor::~Descriptor() {
   if (number_ >= 0) close(number_);
+}
+
+std::string Descriptor::real_path() const {
+  std::error_code error;
+  return std::filesystem::read_symlink(path(), error);
 }
 
 uint64_t Descriptor::size() const {

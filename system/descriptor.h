@@ -28,6 +28,8 @@ class Descriptor {
 
   // A name by which this process can open the same file.
   std::string path() const { return "/proc/self/fd/" + std::to_string(number_); }
+  // Where the kernel has opened it, past any symbolic link.
+  std::string real_path() const;
   uint64_t size() const;
   // Fills the front of `buffer`, and says how many bytes that took.
   size_t read_at(uint64_t offset, std::span<std::byte> buffer) const;

@@ -7,8 +7,8 @@
 
 #include "cli/job/local_job.h"
 #include "cli/remote/host_failure.h"
-#include "core/report/columns.h"
-#include "core/report/frame_words.h"
+#include "core/wording/columns.h"
+#include "core/wording/frame_words.h"
 #include "system/access.h"
 
 namespace unknot {

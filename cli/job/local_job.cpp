@@ -8,7 +8,7 @@
 
 #include "cli/job/job_search.h"
 #include "core/job/roles.h"
-#include "core/report/frame_words.h"
+#include "core/wording/frame_words.h"
 #include "system/proc_system.h"
 
 namespace unknot {

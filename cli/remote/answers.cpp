@@ -8,7 +8,7 @@
 
 #include "cli/remote/host_list.h"
 #include "core/base/limits.h"
-#include "core/report/columns.h"
+#include "core/wording/columns.h"
 
 namespace unknot {
 namespace {

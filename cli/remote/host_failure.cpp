@@ -6,7 +6,7 @@
 #include <array>
 
 #include "core/base/scan.h"
-#include "core/report/columns.h"
+#include "core/wording/columns.h"
 #include "system/proc_files.h"
 
 namespace unknot {

@@ -8,7 +8,7 @@
 #include <unordered_set>
 
 #include "core/base/limits.h"
-#include "core/report/columns.h"
+#include "core/wording/columns.h"
 #include "system/proc_files.h"
 
 namespace unknot {

@@ -15,8 +15,8 @@
 #include "cli/remote/inquiry.h"
 #include "cli/remote/slurm.h"
 #include "core/base/limits.h"
-#include "core/report/columns.h"
-#include "core/report/frame_words.h"
+#include "core/wording/columns.h"
+#include "core/wording/frame_words.h"
 
 namespace unknot {
 namespace {

@@ -4,9 +4,10 @@
 
 #include "cli/run/thread_conduct.h"
 #include "core/base/limits.h"
+#include "core/diagnose/analyse.h"
 #include "core/job/counters.h"
-#include "core/job/job_reading.h"
-#include "core/report/frame_place.h"
+#include "core/reading/frame_place.h"
+#include "core/reading/job_reading.h"
 #include "unwind/live/freeze.h"
 
 namespace unknot {

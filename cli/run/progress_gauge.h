@@ -6,7 +6,7 @@
 
 #include "cli/run/job_reader.h"
 #include "cli/run/thread_counters.h"
-#include "core/report/report.h"
+#include "core/reading/report.h"
 
 namespace unknot {
 

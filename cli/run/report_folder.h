@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/commands/command.h"
-#include "core/report/report.h"
+#include "core/reading/report.h"
 
 namespace unknot {
 

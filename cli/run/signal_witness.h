@@ -4,7 +4,7 @@
 // is asked whether it has the same one pending.
 #pragma once
 
-#include "core/target/address.h"
+#include "core/base/address.h"
 #include "system/descriptor.h"
 
 namespace unknot {

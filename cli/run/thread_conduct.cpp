@@ -4,7 +4,7 @@
 #include <cctype>
 
 #include "core/diagnose/clues.h"
-#include "core/job/job_reading.h"
+#include "core/reading/job_reading.h"
 
 namespace unknot {
 namespace {

@@ -7,6 +7,7 @@
 
 #include "cli/run/report_folder.h"
 #include "core/base/limits.h"
+#include "core/diagnose/analyse.h"
 #include "core/diagnose/job/job_findings.h"
 #include "system/access.h"
 

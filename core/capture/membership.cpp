@@ -56,9 +56,9 @@ void MembershipFinder::describe(Process& process) {
   std::optional<RankClaim> claim = variables.claim();
   const Membership unnumbered{.job = Text(variables.job_id())};
   const auto& groups = process.process_groups;
-  // The default group is "0", and may have a backend that is not read. No rank is below its local number.
-  const bool is_subgroup = !groups.empty() && !groups.front().name.empty() && groups.front().name != "0" &&
-                           spawn_index_ > groups.front().rank;
+  // The default group may have a backend that is not read. No rank is below its local number.
+  const bool is_subgroup =
+      !groups.empty() && !groups.front().may_be_default() && spawn_index_ > groups.front().rank;
   const auto own =
       groups.empty() || is_subgroup ? joins_as_ : Place{groups.front().rank, groups.front().size};
   // A smaller group is a part of the world. Any other knows better than inherited variables do.

@@ -5,9 +5,9 @@
 #include <ostream>
 
 #include "core/commands/report_files.h"
+#include "core/diagnose/analyse.h"
 #include "core/report/missing_files.h"
 #include "core/report/render.h"
-#include "core/report/report.h"
 
 namespace unknot {
 namespace {

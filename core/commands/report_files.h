@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/commands/command.h"
-#include "core/report/report.h"
+#include "core/reading/report.h"
 #include "core/report/view.h"
 
 namespace unknot {

@@ -10,10 +10,10 @@
 
 #include "core/base/clock.h"
 #include "core/base/limits.h"
+#include "core/diagnose/analyse.h"
 #include "core/diagnose/job/job_findings.h"
 #include "core/job/counters.h"
-#include "core/report/frame_place.h"
-#include "core/report/report.h"
+#include "core/reading/frame_place.h"
 
 namespace unknot {
 namespace {

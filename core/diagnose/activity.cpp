@@ -9,10 +9,10 @@
 #include "core/diagnose/progress.h"
 #include "core/diagnose/signal_origin.h"
 #include "core/diagnose/thread_prospects.h"
-#include "core/job/job_reading.h"
-#include "core/report/frame_words.h"
-#include "core/report/thread_words.h"
-#include "core/report/wait_words.h"
+#include "core/reading/job_reading.h"
+#include "core/wording/frame_words.h"
+#include "core/wording/thread_words.h"
+#include "core/wording/wait_words.h"
 
 namespace unknot {
 namespace {

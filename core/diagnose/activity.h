@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/diagnose/clues.h"
-#include "core/report/report.h"
+#include "core/reading/report.h"
 
 namespace unknot {
 

@@ -8,8 +8,8 @@
 #include "core/diagnose/activity.h"
 #include "core/diagnose/clues.h"
 #include "core/diagnose/progress.h"
-#include "core/job/job_reading.h"
-#include "core/report/thread_words.h"
+#include "core/reading/job_reading.h"
+#include "core/wording/thread_words.h"
 
 namespace unknot {
 namespace {

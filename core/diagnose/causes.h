@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "core/report/report.h"
+#include "core/reading/report.h"
 
 namespace unknot {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/report/columns.h"
-#include "core/report/frame_words.h"
-#include "core/report/thread_words.h"
+#include "core/wording/columns.h"
+#include "core/wording/frame_words.h"
+#include "core/wording/thread_words.h"
 
 namespace unknot {
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "core/report/report.h"
+#include "core/reading/report.h"
 
 namespace unknot {
 

@@ -7,7 +7,7 @@
 #include "core/base/unicode.h"
 #include "core/diagnose/fault_meaning.h"
 #include "core/diagnose/signal_origin.h"
-#include "core/report/thread_words.h"
+#include "core/wording/thread_words.h"
 
 namespace unknot {
 namespace {

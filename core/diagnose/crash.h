@@ -1,7 +1,7 @@
 // `crash`: a fatal signal that the program caused itself.
 #pragma once
 
-#include "core/report/report.h"
+#include "core/reading/report.h"
 
 namespace unknot {
 

@@ -5,7 +5,7 @@
 #include "core/diagnose/causes.h"
 #include "core/diagnose/clues.h"
 #include "core/diagnose/progress.h"
-#include "core/job/job_reading.h"
+#include "core/reading/job_reading.h"
 
 namespace unknot {
 

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "core/report/report.h"
+#include "core/reading/report.h"
 
 namespace unknot {
 

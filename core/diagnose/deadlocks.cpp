@@ -8,9 +8,9 @@
 #include <tuple>
 
 #include "core/diagnose/wait_graph.h"
-#include "core/report/frame_words.h"
-#include "core/report/thread_words.h"
-#include "core/report/wait_words.h"
+#include "core/wording/frame_words.h"
+#include "core/wording/thread_words.h"
+#include "core/wording/wait_words.h"
 
 namespace unknot {
 namespace {

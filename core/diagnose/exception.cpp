@@ -7,7 +7,7 @@
 #include "core/base/unicode.h"
 #include "core/diagnose/clues.h"
 #include "core/diagnose/signal_origin.h"
-#include "core/report/frame_words.h"
+#include "core/wording/frame_words.h"
 
 namespace unknot {
 namespace {

@@ -1,7 +1,7 @@
 // `exception`: one that is being built or thrown, or that ended a thread or the process.
 #pragma once
 
-#include "core/report/report.h"
+#include "core/reading/report.h"
 
 namespace unknot {
 

@@ -6,7 +6,7 @@
 #include <charconv>
 #include <unordered_map>
 
-#include "core/report/frame_words.h"
+#include "core/wording/frame_words.h"
 
 namespace unknot {
 namespace {

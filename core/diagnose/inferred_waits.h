@@ -1,7 +1,7 @@
 // What the threads of a pasted text wait for, as far as their frames tell.
 #pragma once
 
-#include "core/report/report.h"
+#include "core/reading/report.h"
 
 namespace unknot {
 

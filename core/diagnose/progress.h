@@ -1,7 +1,7 @@
 // What the later samples show of a thread: whether it gets anywhere.
 #pragma once
 
-#include "core/report/report.h"
+#include "core/reading/report.h"
 
 namespace unknot {
 

@@ -1,7 +1,7 @@
 // Where a signal first struck, and whether the program brought it on itself.
 #pragma once
 
-#include "core/report/report.h"
+#include "core/reading/report.h"
 
 namespace unknot {
 

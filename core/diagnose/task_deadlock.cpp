@@ -6,9 +6,8 @@
 #include <unordered_map>
 
 #include "core/base/limits.h"
-#include "core/report/frame_words.h"
-#include "core/report/report.h"
-#include "core/report/task_words.h"
+#include "core/wording/frame_words.h"
+#include "core/wording/task_words.h"
 
 namespace unknot {
 namespace {

@@ -3,11 +3,9 @@
 
 #include <vector>
 
-#include "core/diagnose/finding.h"
+#include "core/reading/report.h"
 
 namespace unknot {
-
-struct Report;
 
 std::vector<Finding> find_task_deadlocks(const Report& report);
 // The cycle that a finding about tasks names, in the order in which they await each other. Empty if unknown.

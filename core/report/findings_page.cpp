@@ -4,10 +4,10 @@
 #include <algorithm>
 
 #include "core/base/unicode.h"
-#include "core/report/finding_words.h"
-#include "core/report/frame_words.h"
-#include "core/report/job_words.h"
 #include "core/report/pages.h"
+#include "core/wording/finding_words.h"
+#include "core/wording/frame_words.h"
+#include "core/wording/job_words.h"
 
 namespace unknot {
 namespace {

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "core/report/columns.h"
-#include "core/report/frame_words.h"
-#include "core/report/job_words.h"
 #include "core/report/pages.h"
+#include "core/wording/columns.h"
+#include "core/wording/frame_words.h"
+#include "core/wording/job_words.h"
 
 namespace unknot {
 namespace {

@@ -1,12 +1,12 @@
 // A report as JSON: the snapshot's fields, with the groups, the findings and which frames are folded.
 #include <unordered_map>
 
-#include "core/report/finding_words.h"
 #include "core/report/outline.h"
 #include "core/report/pages.h"
-#include "core/report/thread_words.h"
 #include "core/snapshot/json_fields.h"
 #include "core/snapshot/json_writer.h"
+#include "core/wording/finding_words.h"
+#include "core/wording/thread_words.h"
 
 namespace unknot {
 namespace {

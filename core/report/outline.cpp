@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/report/frame_words.h"
 #include "core/report/recursion.h"
+#include "core/wording/frame_words.h"
 
 namespace unknot {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/report/stack_reading.h"
+#include "core/reading/stack_reading.h"
 #include "core/report/view.h"
 
 namespace unknot {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <iosfwd>
 
-#include "core/report/report.h"
+#include "core/reading/report.h"
 #include "core/report/screen.h"
 #include "core/report/selection.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "core/report/frame_place.h"
+#include "core/reading/frame_place.h"
 
 namespace unknot {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ostream>
 
-#include "core/report/columns.h"
+#include "core/wording/columns.h"
 
 namespace unknot {
 namespace {

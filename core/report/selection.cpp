@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/job/roles.h"
-#include "core/report/frame_words.h"
+#include "core/wording/frame_words.h"
 
 namespace unknot {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/base/result.h"
-#include "core/report/report.h"
+#include "core/reading/report.h"
 #include "core/report/view.h"
 
 namespace unknot {

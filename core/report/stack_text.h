@@ -3,8 +3,8 @@
 
 #include <span>
 
+#include "core/reading/report.h"
 #include "core/report/outline.h"
-#include "core/report/report.h"
 #include "core/report/screen.h"
 
 namespace unknot {

@@ -3,7 +3,7 @@
 
 #include "core/report/pages.h"
 #include "core/report/stack_text.h"
-#include "core/report/thread_words.h"
+#include "core/wording/thread_words.h"
 
 namespace unknot {
 

@@ -4,14 +4,14 @@
 #include <algorithm>
 #include <sstream>
 
-#include "core/report/columns.h"
-#include "core/report/finding_words.h"
-#include "core/report/frame_words.h"
-#include "core/report/groups.h"
-#include "core/report/job_words.h"
+#include "core/reading/groups.h"
 #include "core/report/pages.h"
 #include "core/report/stack_text.h"
-#include "core/report/thread_words.h"
+#include "core/wording/columns.h"
+#include "core/wording/finding_words.h"
+#include "core/wording/frame_words.h"
+#include "core/wording/job_words.h"
+#include "core/wording/thread_words.h"
 
 namespace unknot {
 namespace {

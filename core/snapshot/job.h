@@ -35,6 +35,8 @@ struct ProcessGroup {
   Text collective;                    // The name of one that is outstanding: "all_reduce".
   std::optional<int64_t> operations;  // Also counts sends and receives, so it differs between ranks.
 
+  // The default group is "0", and older PyTorch names none.
+  bool may_be_default() const { return name.empty() || name == "0"; }
   bool operator==(const ProcessGroup&) const = default;
 };
 

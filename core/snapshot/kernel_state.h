@@ -1,12 +1,21 @@
 // What the kernel tells of one thread, without stopping it.
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <optional>
 
+#include "core/base/address.h"
 #include "core/base/text.h"
-#include "core/target/registers.h"
 
 namespace unknot {
+
+struct SystemCall {
+  int64_t number = 0;  // As target/system_calls.h numbers them.
+  std::array<uint64_t, 6> arguments{};
+
+  bool operator==(const SystemCall&) const = default;
+};
 
 struct KernelState {
   char state = '?';   // As in proc(5): R, S, D, T, t, Z.

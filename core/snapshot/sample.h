@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/target/address.h"
+#include "core/base/address.h"
 
 namespace unknot {
 

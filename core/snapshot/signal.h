@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "core/base/address.h"
 #include "core/base/text.h"
-#include "core/target/address.h"
 
 namespace unknot {
 

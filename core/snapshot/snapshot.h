@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/address.h"
 #include "core/base/text.h"
 #include "core/snapshot/job.h"
 #include "core/snapshot/kernel_state.h"
@@ -13,7 +14,6 @@
 #include "core/snapshot/stack.h"
 #include "core/snapshot/task.h"
 #include "core/snapshot/wait.h"
-#include "core/target/address.h"
 
 namespace unknot {
 

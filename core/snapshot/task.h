@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "core/base/address.h"
 #include "core/snapshot/stack.h"
-#include "core/target/address.h"
 
 namespace unknot {
 

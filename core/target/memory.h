@@ -7,7 +7,7 @@
 #include <string>
 #include <type_traits>
 
-#include "core/target/address.h"
+#include "core/base/address.h"
 
 namespace unknot {
 

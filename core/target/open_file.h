@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/target/address.h"
+#include "core/base/address.h"
 
 namespace unknot {
 

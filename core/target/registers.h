@@ -5,16 +5,10 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/target/address.h"
+#include "core/base/address.h"
+#include "core/snapshot/kernel_state.h"
 
 namespace unknot {
-
-struct SystemCall {
-  int64_t number = 0;  // As system_calls.h numbers them.
-  std::array<uint64_t, 6> arguments{};
-
-  bool operator==(const SystemCall&) const = default;
-};
 
 struct Registers {
   Address pc;

@@ -8,8 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/base/address.h"
 #include "core/snapshot/kernel_state.h"
-#include "core/target/address.h"
 #include "core/target/memory.h"
 #include "core/target/open_file.h"
 

@@ -2,7 +2,7 @@
 #include <iostream>
 
 #include "core/base/unicode.h"
-#include "core/report/report.h"
+#include "core/diagnose/analyse.h"
 #include "core/snapshot/json.h"
 
 int main() {

@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "core/diagnose/analyse.h"
 #include "core/report/html/html_page.h"
 #include "core/report/render.h"
 #include "core/snapshot/json.h"

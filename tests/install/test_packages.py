@@ -148,7 +148,7 @@ def test_the_installed_headers_include_only_what_find_package_provides(tarball):
         name for each in headers for name in re.findall(r'#include [<"](.*/.*)[">]', each.read_text())
     }
     outside = {name.split("/")[0] for name in included if not (tarball / "include/unknot" / name).exists()}
-    assert outside <= {"fmt", "tl"} and "core/report/report.h" in included
+    assert outside <= {"fmt", "tl"} and "core/reading/report.h" in included
 
 
 def test_without_its_headers_the_lldb_plugin_is_left_out_and_that_is_said(tarball, deadlock, tmp_path):

@@ -47,7 +47,7 @@ def test_every_field_that_analysis_adds_is_described():
 
 def test_every_name_of_an_enum_is_allowed():
     allowed = [field.get("enum") for each in OBJECTS.values() for field in each["properties"].values()]
-    sources = FIELDS + (ROOT / "core/report/finding_words.h").read_text()
+    sources = FIELDS + (ROOT / "core/wording/finding_words.h").read_text()
     enums = re.findall(r"json_names\(\w+[^)]*\) \{(.*?)\);", sources, re.DOTALL)
     assert len(enums) == sources.count("auto json_names(")
     for names in enums:

@@ -19,12 +19,6 @@ bool has_code(ElfFile& file) {
   });
 }
 
-// Where the kernel has opened it, so that a link inside a sysroot is not followed out of it later.
-std::string path_of(const Descriptor& file) {
-  std::error_code error;
-  return fs::read_symlink(file.path(), error);
-}
-
 }  // namespace
 
 std::vector<FileOrigin> FileFinder::places_by_name(const WantedFile& wanted) const {
@@ -63,7 +57,8 @@ FoundFile FileFinder::find(const WantedFile& wanted) {
   const auto take = [&](const FileOrigin& place) {
     Descriptor descriptor = open_regular_file(place.path, place.root);
     if (!descriptor) return false;
-    std::string our_path = place.root.empty() ? place.path : path_of(descriptor);
+    // Resolved now, so that a link inside a sysroot is not followed out of it later.
+    std::string our_path = place.root.empty() ? place.path : descriptor.real_path();
     auto file = ElfFile::open(std::move(descriptor));
     if (!file || !wanted.fits(*file) || (place.path != wanted.path && !has_code(*file))) {
       if (found.misfit.empty()) found.misfit = place.root + place.path;

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <string_view>
 
-#include "core/target/address.h"
+#include "core/base/address.h"
 
 namespace unknot {
 

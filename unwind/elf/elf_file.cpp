@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 
 namespace unknot {
 
@@ -41,11 +40,6 @@ const std::string& ElfFile::build_id() {
 bool ElfFile::is_trusted() const {
   struct stat status{};
   return fstat(file_.number(), &status) == 0 && (status.st_uid == 0 || status.st_uid == geteuid());
-}
-
-std::string ElfFile::path() const {
-  std::error_code error;
-  return std::filesystem::read_symlink(file_.path(), error);
 }
 
 std::optional<Address> ElfFile::offset_of(uint64_t address) const {

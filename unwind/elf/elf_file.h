@@ -34,8 +34,7 @@ class ElfFile final : public Memory {
   uint64_t size() const { return size_; }
   const ElfHeaders& headers() const { return headers_; }
   const std::string& build_id();
-  // Where it really is, past any symbolic link.
-  std::string path() const;
+  std::string path() const { return file_.real_path(); }
   // Whether it belongs to us or to root.
   bool is_trusted() const;
   // Where the byte that is loaded at `address` lies in the file.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/commands/interactive/stopped_process.h"
-#include "core/report/stack_reading.h"
+#include "core/reading/stack_reading.h"
 
 namespace unknot {
 

@@ -10,8 +10,8 @@
 #include "core/commands/interactive/session.h"
 #include "core/python/values/evaluate.h"
 #include "core/python/values/expression.h"
-#include "core/report/frame_words.h"
 #include "core/report/screen.h"
+#include "core/wording/frame_words.h"
 
 namespace unknot {
 namespace {

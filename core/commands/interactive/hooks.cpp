@@ -5,7 +5,7 @@
 #include "core/commands/interactive/session.h"
 #include "core/commands/interactive/stopped_process.h"
 #include "core/python/values/repr.h"
-#include "core/report/frame_words.h"
+#include "core/wording/frame_words.h"
 
 namespace unknot {
 namespace {

@@ -9,7 +9,7 @@
 #include "core/diagnose/job/standstill.h"
 #include "core/diagnose/job/straggler.h"
 #include "core/job/counters.h"
-#include "core/report/job_words.h"
+#include "core/wording/job_words.h"
 
 namespace unknot {
 namespace {

@@ -6,8 +6,8 @@
 #include <map>
 
 #include "core/base/scan.h"
-#include "core/report/frame_words.h"
-#include "core/report/job_words.h"
+#include "core/wording/frame_words.h"
+#include "core/wording/job_words.h"
 
 namespace unknot {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/diagnose/clues.h"
-#include "core/report/job_words.h"
+#include "core/wording/job_words.h"
 
 namespace unknot {
 namespace {

@@ -8,9 +8,9 @@
 #include "core/diagnose/clues.h"
 #include "core/diagnose/progress.h"
 #include "core/job/counters.h"
-#include "core/report/frame_words.h"
-#include "core/report/job_words.h"
-#include "core/report/thread_words.h"
+#include "core/wording/frame_words.h"
+#include "core/wording/job_words.h"
+#include "core/wording/thread_words.h"
 
 namespace unknot {
 namespace {
@@ -108,7 +108,7 @@ bool is_active(const Report& report, const RankReading& rank) {
 }
 
 std::string group_words(const Report& report, const ProcessGroup& group) {
-  const bool is_world = group.size == report.job->world_size && (group.name.empty() || group.name == "0");
+  const bool is_world = group.size == report.job->world_size && group.may_be_default();
   if (is_world) return fmt::format("the {} group", group.backend.view());
   return fmt::format("{} group {}of {}", group.backend.view(),
                      group.name.empty() ? "" : group.name.str() + " ",

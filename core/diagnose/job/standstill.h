@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "core/job/job_reading.h"
+#include "core/reading/job_reading.h"
 
 namespace unknot {
 

@@ -7,9 +7,9 @@
 #include "core/diagnose/activity.h"
 #include "core/diagnose/causes.h"
 #include "core/diagnose/clues.h"
-#include "core/report/finding_words.h"
-#include "core/report/frame_words.h"
-#include "core/report/job_words.h"
+#include "core/wording/finding_words.h"
+#include "core/wording/frame_words.h"
+#include "core/wording/job_words.h"
 
 namespace unknot {
 namespace {

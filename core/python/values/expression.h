@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/address.h"
 #include "core/base/result.h"
-#include "core/target/address.h"
 
 namespace unknot::python {
 

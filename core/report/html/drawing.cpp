@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <array>
 
-#include "core/report/columns.h"
 #include "core/report/html/wait_picture.h"
+#include "core/wording/columns.h"
 
 namespace unknot::html {
 namespace {

@@ -3,11 +3,11 @@
 #include <map>
 
 #include "core/base/limits.h"
-#include "core/report/columns.h"
-#include "core/report/finding_words.h"
-#include "core/report/frame_words.h"
 #include "core/report/html/wait_picture.h"
-#include "core/report/thread_words.h"
+#include "core/wording/columns.h"
+#include "core/wording/finding_words.h"
+#include "core/wording/frame_words.h"
+#include "core/wording/thread_words.h"
 
 namespace unknot::html {
 namespace {

@@ -9,12 +9,12 @@
 #include "core/base/embedded.h"
 #include "core/base/limits.h"
 #include "core/base/version.h"
-#include "core/job/job_reading.h"
-#include "core/report/columns.h"
-#include "core/report/finding_words.h"
-#include "core/report/frame_words.h"
+#include "core/reading/job_reading.h"
 #include "core/report/html/sections.h"
-#include "core/report/thread_words.h"
+#include "core/wording/columns.h"
+#include "core/wording/finding_words.h"
+#include "core/wording/frame_words.h"
+#include "core/wording/thread_words.h"
 
 namespace unknot {
 

@@ -3,7 +3,7 @@
 
 #include <iosfwd>
 
-#include "core/report/report.h"
+#include "core/reading/report.h"
 #include "core/report/selection.h"
 #include "core/report/view.h"
 

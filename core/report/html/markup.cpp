@@ -5,7 +5,7 @@
 
 #include "core/base/limits.h"
 #include "core/base/unicode.h"
-#include "core/report/columns.h"
+#include "core/wording/columns.h"
 
 namespace unknot::html {
 namespace {

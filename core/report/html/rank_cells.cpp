@@ -5,9 +5,9 @@
 #include <set>
 
 #include "core/base/limits.h"
-#include "core/report/frame_words.h"
-#include "core/report/job_words.h"
-#include "core/report/thread_words.h"
+#include "core/wording/frame_words.h"
+#include "core/wording/job_words.h"
+#include "core/wording/thread_words.h"
 
 namespace unknot::html {
 namespace {

@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "core/base/limits.h"
-#include "core/job/job_reading.h"
-#include "core/report/frame_words.h"
-#include "core/report/groups.h"
+#include "core/reading/groups.h"
+#include "core/reading/job_reading.h"
 #include "core/report/outline.h"
+#include "core/wording/frame_words.h"
 
 namespace unknot::html {
 namespace {

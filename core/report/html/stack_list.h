@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/report/report.h"
+#include "core/reading/report.h"
 #include "core/report/selection.h"
 #include "core/report/view.h"
 

@@ -2,12 +2,12 @@
 #include <algorithm>
 #include <sstream>
 
-#include "core/report/columns.h"
-#include "core/report/frame_words.h"
 #include "core/report/html/sections.h"
 #include "core/report/pages.h"
 #include "core/report/stack_text.h"
-#include "core/report/thread_words.h"
+#include "core/wording/columns.h"
+#include "core/wording/frame_words.h"
+#include "core/wording/thread_words.h"
 
 namespace unknot::html {
 namespace {

@@ -2,10 +2,10 @@
 #include <algorithm>
 
 #include "core/base/limits.h"
-#include "core/report/frame_words.h"
 #include "core/report/html/sections.h"
-#include "core/report/task_words.h"
-#include "core/report/thread_words.h"
+#include "core/wording/frame_words.h"
+#include "core/wording/task_words.h"
+#include "core/wording/thread_words.h"
 
 namespace unknot::html {
 namespace {

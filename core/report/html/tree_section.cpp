@@ -3,12 +3,12 @@
 #include <ranges>
 
 #include "core/base/limits.h"
-#include "core/report/columns.h"
-#include "core/report/frame_place.h"
-#include "core/report/frame_words.h"
+#include "core/reading/frame_place.h"
 #include "core/report/html/rank_cells.h"
 #include "core/report/html/sections.h"
-#include "core/report/thread_words.h"
+#include "core/wording/columns.h"
+#include "core/wording/frame_words.h"
+#include "core/wording/thread_words.h"
 
 namespace unknot::html {
 namespace {

@@ -7,11 +7,11 @@
 #include <set>
 
 #include "core/diagnose/task_deadlock.h"
-#include "core/report/frame_words.h"
 #include "core/report/html/rank_cells.h"
-#include "core/report/task_words.h"
-#include "core/report/thread_words.h"
-#include "core/report/wait_words.h"
+#include "core/wording/frame_words.h"
+#include "core/wording/task_words.h"
+#include "core/wording/thread_words.h"
+#include "core/wording/wait_words.h"
 
 namespace unknot::html {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <catch2/catch.hpp>
 
+#include "core/diagnose/analyse.h"
 #include "tests/core/built_stacks.h"
 
 namespace unknot {

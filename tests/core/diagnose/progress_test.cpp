@@ -4,6 +4,7 @@
 #include <catch2/catch.hpp>
 
 #include "core/commands/sampling.h"
+#include "core/diagnose/analyse.h"
 #include "tests/core/built_stacks.h"
 
 namespace unknot {

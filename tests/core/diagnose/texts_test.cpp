@@ -4,9 +4,9 @@
 #include <fstream>
 #include <sstream>
 
-#include "core/report/finding_words.h"
-#include "core/report/report.h"
+#include "core/diagnose/analyse.h"
 #include "core/transcript/transcript.h"
+#include "core/wording/finding_words.h"
 
 namespace unknot {
 namespace {

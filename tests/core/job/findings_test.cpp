@@ -1,7 +1,8 @@
 // What holds a job up, on hand-built ranks and on text. NCCL and CUDA are tested only here.
-#include "core/report/finding_words.h"
-#include "core/report/frame_words.h"
+#include "core/diagnose/analyse.h"
 #include "core/transcript/transcript.h"
+#include "core/wording/finding_words.h"
+#include "core/wording/frame_words.h"
 #include "tests/core/report/shown.h"
 
 namespace unknot {
@@ -64,6 +65,16 @@ TEST_CASE("ranks that wait for their GPU wait for the one that is elsewhere") {
   }
   CHECK(verdict(job) == "straggler 2;");
   CHECK_THAT(shown(job), Contains("ranks 0-1 wait in a GPU synchronisation") && Contains("3 idle threads"));
+}
+
+TEST_CASE("NCCL's functions are known by either of their two names") {
+  const std::string prefix = GENERATE("nccl", "pnccl");
+  const auto inside = [&](const std::string& call) {
+    return std::vector{native("sched_yield", "libc.so.6"), native(prefix + call, "libnccl.so.2"), line(20)};
+  };
+  const Snapshot job = job_of({inside("AllReduce"), inside("AllGather"), inside("AllReduce")});
+  CHECK(verdict(job) == "collective-mismatch 1;");
+  CHECK_THAT(shown(job), Contains("all_reduce") && Contains("all_gather"));
 }
 
 TEST_CASE("NCCL's counters tell a GPU that waits for peers from one that is stuck by itself") {

@@ -3,7 +3,8 @@
 #include <fstream>
 #include <random>
 
-#include "core/report/groups.h"
+#include "core/diagnose/analyse.h"
+#include "core/reading/groups.h"
 #include "tests/core/report/shown.h"
 
 namespace unknot {

@@ -1,5 +1,5 @@
 // The built-in rules for idle pools, and the working threads that they must not take for idle.
-#include "core/report/report.h"
+#include "core/diagnose/analyse.h"
 #include "tests/core/report/shown.h"
 
 namespace unknot {

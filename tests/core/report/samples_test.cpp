@@ -2,8 +2,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "core/report/columns.h"
 #include "core/transcript/transcript.h"
+#include "core/wording/columns.h"
 #include "tests/core/report/shown.h"
 
 namespace unknot {

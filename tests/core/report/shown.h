@@ -6,6 +6,7 @@
 #include <sstream>
 #include <string>
 
+#include "core/diagnose/analyse.h"
 #include "core/report/render.h"
 #include "tests/core/built_stacks.h"
 

@@ -1,5 +1,5 @@
 // One stack as text: folding, recursion and what stands beside the frames.
-#include "core/report/columns.h"
+#include "core/wording/columns.h"
 #include "tests/core/report/shown.h"
 
 namespace unknot {

@@ -1,4 +1,4 @@
-#include "core/report/thread_words.h"
+#include "core/wording/thread_words.h"
 
 #include <fmt/core.h>
 
@@ -6,9 +6,9 @@
 
 #include "core/base/file.h"
 #include "core/job/roles.h"
-#include "core/report/columns.h"
-#include "core/report/frame_words.h"
-#include "core/report/wait_words.h"
+#include "core/wording/columns.h"
+#include "core/wording/frame_words.h"
+#include "core/wording/wait_words.h"
 
 namespace unknot {
 namespace {

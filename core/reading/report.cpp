@@ -1,12 +1,7 @@
-#include "core/report/report.h"
+#include "core/reading/report.h"
 
 #include <algorithm>
 #include <map>
-
-#include "core/diagnose/diagnose.h"
-#include "core/diagnose/inferred_waits.h"
-#include "core/job/job_reading.h"
-#include "core/report/groups.h"
 
 namespace unknot {
 namespace {
@@ -48,7 +43,7 @@ Text idle_pool(const Thread& thread, const ThreadReading& reading) {
   return {};
 }
 
-std::vector<std::vector<ThreadReading>> read_threads(const Snapshot& snapshot, const Rules& rules) {
+std::vector<std::vector<ThreadReading>> thread_readings(const Snapshot& snapshot, const Rules& rules) {
   StackReader reader(rules);
   std::map<std::pair<const void*, std::string_view>, std::shared_ptr<const StackReading>> stacks;
   std::vector<std::vector<ThreadReading>> readings;
@@ -77,15 +72,6 @@ std::unordered_map<ThreadId, size_t> index_tids(const Process& process) {
   return indices;
 }
 
-// A text may show a crash in a lock call and no signal. The frames suggested a wait, but that has ended.
-void drop_waits_of_crashed(Report& report) {
-  for (const Finding& finding : report.findings) {
-    if (finding.kind != FindingKind::crash || finding.threads.empty()) continue;
-    const ThreadRef crashed = finding.threads.front();
-    report.readings[crashed.process][crashed.thread].inferred_wait.reset();
-  }
-}
-
 }  // namespace
 
 std::optional<ThreadRef> Report::find_thread(size_t process, ThreadId tid) const {
@@ -106,14 +92,9 @@ const Wait* Report::wait(ThreadRef ref) const {
   return known ? &*known : nullptr;
 }
 
-Report analyse(const Snapshot& snapshot, const Rules& rules) {
-  Report report{.snapshot = snapshot, .readings = read_threads(snapshot, rules)};
+Report read_threads(const Snapshot& snapshot, const Rules& rules) {
+  Report report{.snapshot = snapshot, .readings = thread_readings(snapshot, rules)};
   for (const Process& process : snapshot.processes) report.index_of_tid.push_back(index_tids(process));
-  infer_waits(report, rules);
-  report.job = read_job(report);
-  diagnose(report);
-  drop_waits_of_crashed(report);
-  report.groups = group_threads(report);
   return report;
 }
 

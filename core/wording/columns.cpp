@@ -1,4 +1,4 @@
-#include "core/report/columns.h"
+#include "core/wording/columns.h"
 
 #include <algorithm>
 #include <array>

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/report/stack_reading.h"
+#include "core/reading/stack_reading.h"
 
 namespace unknot {
 

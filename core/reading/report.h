@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/diagnose/finding.h"
-#include "core/report/stack_reading.h"
+#include "core/reading/finding.h"
+#include "core/reading/stack_reading.h"
 #include "core/snapshot/snapshot.h"
 
 namespace unknot {
@@ -44,7 +44,7 @@ struct Report {
   const Wait* wait(ThreadRef ref) const;
 };
 
-// `snapshot` and `rules` must outlive the report.
-Report analyse(const Snapshot& snapshot, const Rules& rules);
+// The first step of `analyse`: a report that has only its threads' readings.
+Report read_threads(const Snapshot& snapshot, const Rules& rules);
 
 }  // namespace unknot

@@ -1,4 +1,4 @@
-#include "core/report/task_words.h"
+#include "core/wording/task_words.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <map>
 
 #include "core/base/limits.h"
-#include "core/report/frame_words.h"
+#include "core/wording/frame_words.h"
 
 namespace unknot {
 

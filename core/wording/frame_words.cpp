@@ -1,4 +1,4 @@
-#include "core/report/frame_words.h"
+#include "core/wording/frame_words.h"
 
 #include <fmt/core.h>
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "core/job/absent_ranks.h"
-#include "core/report/report.h"
+#include "core/reading/absent_ranks.h"
+#include "core/reading/report.h"
 
 namespace unknot {
 

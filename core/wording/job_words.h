@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "core/job/job_reading.h"
+#include "core/reading/job_reading.h"
 
 namespace unknot {
 

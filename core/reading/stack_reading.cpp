@@ -1,4 +1,4 @@
-#include "core/report/stack_reading.h"
+#include "core/reading/stack_reading.h"
 
 #include <algorithm>
 

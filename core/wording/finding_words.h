@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/diagnose/finding.h"
+#include "core/reading/finding.h"
 #include "core/snapshot/json_fields.h"
 
 namespace unknot {

@@ -1,11 +1,11 @@
-#include "core/job/absent_ranks.h"
+#include "core/reading/absent_ranks.h"
 
 #include <algorithm>
 #include <set>
 #include <unordered_map>
 
 #include "core/base/limits.h"
-#include "core/job/job_reading.h"
+#include "core/reading/job_reading.h"
 
 namespace unknot {
 namespace {

@@ -1,13 +1,13 @@
-#include "core/report/job_words.h"
+#include "core/wording/job_words.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <unordered_set>
 
-#include "core/report/frame_words.h"
-#include "core/report/thread_words.h"
-#include "core/report/wait_words.h"
+#include "core/wording/frame_words.h"
+#include "core/wording/thread_words.h"
+#include "core/wording/wait_words.h"
 
 namespace unknot {
 

@@ -1,4 +1,4 @@
-#include "core/diagnose/diagnose.h"
+#include "core/diagnose/analyse.h"
 
 #include <algorithm>
 #include <array>
@@ -8,10 +8,12 @@
 #include "core/diagnose/data_loader.h"
 #include "core/diagnose/deadlocks.h"
 #include "core/diagnose/exception.h"
+#include "core/diagnose/inferred_waits.h"
 #include "core/diagnose/job/job_findings.h"
 #include "core/diagnose/progress.h"
 #include "core/diagnose/task_deadlock.h"
-#include "core/report/report.h"
+#include "core/reading/groups.h"
+#include "core/reading/job_reading.h"
 
 namespace unknot {
 namespace {
@@ -49,9 +51,7 @@ bool follows_from_crash(const Report& report, const Finding& finding) {
   });
 }
 
-}  // namespace
-
-void diagnose(Report& report) {
+void add_findings(Report& report) {
   for (const Analysis analysis : analyses()) {
     for (Finding& finding : analysis(report)) {
       if (is_contradicted(report, finding) || follows_from_crash(report, finding)) continue;
@@ -59,6 +59,27 @@ void diagnose(Report& report) {
       report.findings.insert(place, std::move(finding));
     }
   }
+}
+
+// A text may show a crash in a lock call and no signal. The frames suggested a wait, but that has ended.
+void drop_waits_of_crashed(Report& report) {
+  for (const Finding& finding : report.findings) {
+    if (finding.kind != FindingKind::crash || finding.threads.empty()) continue;
+    const ThreadRef crashed = finding.threads.front();
+    report.readings[crashed.process][crashed.thread].inferred_wait.reset();
+  }
+}
+
+}  // namespace
+
+Report analyse(const Snapshot& snapshot, const Rules& rules) {
+  Report report = read_threads(snapshot, rules);
+  infer_waits(report, rules);
+  report.job = read_job(report);
+  add_findings(report);
+  drop_waits_of_crashed(report);
+  report.groups = group_threads(report);
+  return report;
 }
 
 }  // namespace unknot

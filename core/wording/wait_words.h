@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/report/report.h"
+#include "core/reading/report.h"
 
 namespace unknot {
 

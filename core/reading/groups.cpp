@@ -1,12 +1,12 @@
-#include "core/report/groups.h"
+#include "core/reading/groups.h"
 
 #include <algorithm>
 #include <map>
 #include <tuple>
 #include <unordered_map>
 
-#include "core/job/job_reading.h"
-#include "core/report/frame_place.h"
+#include "core/reading/frame_place.h"
+#include "core/reading/job_reading.h"
 
 namespace unknot {
 namespace {

@@ -1,11 +1,11 @@
-#include "core/job/job_reading.h"
+#include "core/reading/job_reading.h"
 
 #include <algorithm>
 #include <map>
 #include <unordered_map>
 
 #include "core/job/roles.h"
-#include "core/report/frame_place.h"
+#include "core/reading/frame_place.h"
 
 namespace unknot {
 namespace {

@@ -1,10 +1,10 @@
-#include "core/report/wait_words.h"
+#include "core/wording/wait_words.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "core/report/frame_words.h"
+#include "core/wording/frame_words.h"
 
 namespace unknot {
 namespace {
