@@ -11,7 +11,7 @@ import pytest
 
 from harness.program import wait_until
 from harness.reports import functions, threads, unknot
-from harness.settings import SOAK, TIMEOUT, UNKNOT
+from harness.settings import FIXTURES, SOAK, TIMEOUT, UNKNOT
 from harness.supervised import NATIVE_JOB, Supervised, paced, saved_reports
 
 STILL = {
@@ -70,6 +70,13 @@ def test_each_stall_gets_one_report_in_three_forms(options):
             assert path.stat().st_mode & 0o777 == 0o600
             if path.suffix == ".json":
                 assert "stalling_twice" in unknot(path).stdout
+
+
+def test_the_kernels_io_thread_is_not_asked_to_stop():
+    with Supervised("", ["/usr/bin/python3", FIXTURES / "harm/io_ring.py"], ready=True) as job:
+        report = job.ask_for_report()
+    assert report["warnings"] == []
+    assert threads(report)[0]["end"] == "complete"
 
 
 def test_kill_ends_the_whole_tree_after_the_report():
