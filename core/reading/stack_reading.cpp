@@ -73,7 +73,8 @@ void unfold_what_explains(Frames frames, StackReading& reading) {
   const auto caller =
       static_cast<size_t>(std::ranges::find(roles, false, &FrameRole::system) - roles.begin());
   if (caller == frames.size() || frames[caller].function.empty()) return;
-  if (roles[caller].glue == interpreter_glue && !roles[caller].eval_loop) show(caller);
+  roles[caller].builtin = roles[caller].glue == interpreter_glue && !roles[caller].eval_loop;
+  if (roles[caller].builtin) show(caller);
 }
 
 std::vector<const PoolRule*> matching_pools(Frames frames, const Roles& roles, const Rules& rules) {

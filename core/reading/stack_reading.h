@@ -22,7 +22,8 @@ struct FrameRole {
   bool system = false;
   bool blocking = false;
   bool releases_gil = false;
-  bool user = false;  // Its source file is known, and is no installed package's.
+  bool builtin = false;  // The interpreter's, and shown only because it called the system.
+  bool user = false;     // Its source file is known, and is no installed package's.
   const Clue* clue = nullptr;
 };
 

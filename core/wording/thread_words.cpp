@@ -191,9 +191,11 @@ std::string thread_whereabouts(const Report& report, ThreadRef ref, size_t width
   };
   // The innermost frame that says something: take_gil says more than the condition that it waits on.
   size_t top = reading.blocked_in.value_or(0);
-  const auto own = first_shown(reading, top, is_own);
-  if (own && (roles[*own].keep || frames[top].function.empty() || (is_python(*own) && !roles[*own].user)))
-    top = *own;
+  // A built-in has a name only where the interpreter has symbols, which must not change the answer.
+  const bool has_name = !frames[top].function.empty();
+  const auto own =
+      first_shown(reading, top, [&](size_t i) { return is_own(i) && !(has_name && roles[i].builtin); });
+  if (own && (roles[*own].keep || !has_name || (is_python(*own) && !roles[*own].user))) top = *own;
   auto caller = first_shown(reading, top, [&](size_t i) { return is_python(i) && roles[i].user; });
   if (!caller) caller = first_shown(reading, top, is_python);
   if (!caller) caller = first_shown(reading, top, [&](size_t i) { return is_own(i) && !roles[i].keep; });

@@ -58,6 +58,25 @@ def test_a_standstill_without_a_fault_is_explained(name, words):
     assert finding["kind"] == "blocked"
 
 
+@pytest.mark.parametrize("interpreter", matrix.torch_interpreters(), ids=str)
+@pytest.mark.parametrize(
+    ("scene", "call", "remedy", "variable"),
+    [
+        ("extension", "FileBaton.wait", "torch_extensions: delete it", "lock_file_path='./lock'"),
+        ("filelock", "BaseFileLock.", "polls a lock file", "lock_filename = 'dataset.lock'"),
+    ],
+)
+def test_polling_a_lock_file_gets_its_own_remedy(interpreter, scene, call, remedy, variable):
+    # Each look may meet the loop between two sleeps.
+    def is_explained():
+        (finding,) = report(None, "why --samples 1", program)["findings"]
+        return f"sleeps, in {call}" in finding["summary"] and remedy in finding["remedy"]
+
+    with Program.python(interpreter, "torch/lock_files.py", scene) as program:
+        wait_until(is_explained, "it is explained")
+        assert variable in unknot("bt", "--locals", program.pid).stdout
+
+
 def test_a_stopped_process_is_told_as_such():
     with slow("spin") as program:
         program.process.send_signal(signal.SIGSTOP)
