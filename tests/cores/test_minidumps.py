@@ -37,7 +37,9 @@ def in_lldb(lldb, command, program, core):
 def test_each_style_gives_what_it_holds(lldb):
     with small_program(DEBIAN.path, FIXTURES / "chain/chain.py") as program:
         stacks, modified, full = save(lldb, program, "stack", "modified-memory", "full")
-        for found in (read(modified), read(full), *in_lldb(lldb, "bt all", program, modified)):
+        from_shell = [read(modified), read(full)]
+        assert [found["warnings"] for found in from_shell] == [[], []]
+        for found in (*from_shell, *in_lldb(lldb, "bt all", program, modified)):
             assert_chain_agrees(found, program.account)
             assert call_order(thread_named(found, "MainThread"))[:4] == [
                 "c_park",
@@ -46,7 +48,9 @@ def test_each_style_gives_what_it_holds(lldb):
                 "forward",
             ]
             assert {each["end"] for each in threads(found)} == {"complete"}
-            assert found["processes"][0]["pid"] == program.pid and not found["warnings"]
+            assert found["processes"][0]["pid"] == program.pid
+            # lldb does not tell a minidump's user, so root gets no lines from a checkout that is private.
+            assert all(each.startswith("no lines are shown") for each in found["warnings"])
 
         os.truncate(modified, modified.stat().st_size // 2)
         for core, phrase in ((stacks, "--style modified-memory"), (modified, "cut short")):
