@@ -58,9 +58,7 @@ bool means_process(const std::string& word) {
 
 // A file that is named for a rank should have been one's dump, so its fault is worth telling.
 bool is_unrelated(const std::string& path, const Error& error) {
-  const bool is_other_kind = error.cause.find("not a core") != std::string::npos ||
-                             error.cause.find("not a saved report") != std::string::npos;
-  return is_other_kind && !rank_in_name(path);
+  return error.kind == ErrorKind::unrelated_input && !rank_in_name(path);
 }
 
 std::string some_names(const std::vector<std::string>& paths) {
@@ -90,10 +88,8 @@ class Gathering {
 
   Result<std::vector<SampledTarget>> finish() {
     if (parts_.empty()) return tl::unexpected(why_nothing_was_read());
-    for (size_t i = 0; i < std::min(unreadable_.size(), limits::skipped_files_named); ++i) {
-      const auto& [cause, remedy, wrong_usage] = unreadable_[i];
-      warnings_.push_back(fmt::format("skipped a file: {}{}{}", cause, remedy.empty() ? "" : ". ", remedy));
-    }
+    for (size_t i = 0; i < std::min(unreadable_.size(), limits::skipped_files_named); ++i)
+      warnings_.push_back("skipped a file: " + in_one_line(unreadable_[i]));
     if (unreadable_.size() > limits::skipped_files_named) {
       warnings_.push_back(
           fmt::format("skipped {} that could not be read",

@@ -46,7 +46,7 @@ Result<Snapshot> WrittenReader::read(const Input& input) {
   const bool is_text = input.kind == Input::Kind::text;
   auto snapshot = is_text ? read_transcript(stream) : reports_.read(stream);
   if (!snapshot) {
-    const bool is_unknown = snapshot.error().cause.starts_with("no backtrace");
+    const bool is_unknown = is_text && snapshot.error().kind == ErrorKind::unrelated_input;
     const std::string_view verdict = is_unknown ? " is not a core or a saved report, and" : ":";
     snapshot.error().cause = fmt::format("{}{} {}", input.name, verdict, snapshot.error().cause);
   } else if (is_text) {

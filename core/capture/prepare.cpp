@@ -19,10 +19,7 @@ Result<Prepared> prepare(Target& target, const std::string& layout_file) {
     custom = *layout;
   }
   const auto runtime = python::find_runtime(target, custom);
-  if (!runtime) {
-    const auto& [cause, remedy, wrong_usage] = runtime.error();
-    return Prepared{.warnings = {remedy.empty() ? cause : fmt::format("{}. {}", cause, remedy)}};
-  }
+  if (!runtime) return Prepared{.warnings = {in_one_line(runtime.error())}};
   Prepared prepared{*runtime};
   if (custom && *runtime &&
       (custom->minor != (*runtime)->layout.minor ||

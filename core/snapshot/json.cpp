@@ -261,7 +261,8 @@ Result<Snapshot> SnapshotReader::read(std::istream& in) {
     found = true;
   }
   if (found) return snapshot;
-  return fail(
+  return fail_as(
+      ErrorKind::unrelated_input,
       "this is not a saved report: " +
           (first_problem.empty() ? fmt::format("no JSON object in it has \"format\": \"{}\"", json_format)
                                  : first_problem),

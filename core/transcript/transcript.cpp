@@ -39,7 +39,8 @@ std::vector<std::string> losses(const transcript::Harvest& harvest, size_t overl
 Result<Snapshot> read_transcript(std::istream& input) {
   transcript::LineReader lines(input);
   if (lines.is_binary()) {
-    return fail("no backtrace found: this is binary data, not text", "If it is compressed, unpack it first.");
+    return fail_as(ErrorKind::unrelated_input, "no backtrace found: this is binary data, not text",
+                   "If it is compressed, unpack it first.");
   }
   transcript::Harvest harvest;
   transcript::LineRouter router(harvest);
@@ -56,7 +57,7 @@ Result<Snapshot> read_transcript(std::istream& input) {
   if (snapshot.processes.empty()) {
     std::string cause = "no backtrace found in the text";
     for (const std::string& warning : snapshot.warnings) cause += "; " + warning;
-    return fail(cause, std::string(known_formats));
+    return fail_as(ErrorKind::unrelated_input, cause, std::string(known_formats));
   }
   if (harvest.python_placed_roughly) {
     snapshot.warnings.emplace_back(

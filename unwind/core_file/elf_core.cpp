@@ -158,8 +158,8 @@ std::string kind_of_process(const Elf64_Ehdr& header) {
 Result<const Processor*> processor_for(const Elf64_Ehdr& header, const std::string& path) {
   const bool big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
   if (header.e_type != (big_endian ? ET_CORE << 8 : ET_CORE)) {
-    return fail(fmt::format("{} is a program or library, not a core", path),
-                "Give the core alone, or the id of a running process.");
+    return fail_as(ErrorKind::unrelated_input, fmt::format("{} is a program or library, not a core", path),
+                   "Give the core alone, or the id of a running process.");
   }
   const Processor* processor = processor_of_elf(header.e_machine);
   if (processor == nullptr || big_endian || header.e_ident[EI_CLASS] == ELFCLASS32)
