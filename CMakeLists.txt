@@ -32,9 +32,21 @@ find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+# See unknot_group_by_folder. -DCMAKE_UNITY_BUILD=OFF compiles each file alone.
+option(CMAKE_UNITY_BUILD "Compile the files of each folder as one unit" ON)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)  # It takes each such file for a header.
+endif()
+function(unknot_build_by_folder folder)
+  get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+  set_property(TARGET ${targets} PROPERTY UNITY_BUILD_MODE GROUP)
+endfunction()
+
 foreach(folder core layouts system unwind cli lldb_plugin gdb_bridge packaging)
   add_subdirectory(${folder})
+  unknot_build_by_folder(${folder})
 endforeach()
+set(CMAKE_UNITY_BUILD OFF)  # Each fixture and test is a program of its own, or uses its own names freely.
 
 if(BUILD_TESTING)
   enable_testing()

@@ -20,7 +20,7 @@
 namespace unknot {
 namespace {
 
-constexpr size_t chunk_size = 256 * limits::KiB;
+constexpr size_t copied_chunk_size = 256 * limits::KiB;
 
 // Most of a core is zeroes, which take no space as holes.
 bool write_sparsely(const Descriptor& file, uint64_t offset, std::span<const char> bytes) {
@@ -185,8 +185,8 @@ class Copier {
   const Codec* codec_ = nullptr;
   std::unique_ptr<Decoder> decoder_;
   Decoder::State state_ = Decoder::State::going;
-  std::vector<char> packed_ = std::vector<char>(chunk_size);
-  std::vector<char> unpacked_ = std::vector<char>(chunk_size);
+  std::vector<char> packed_ = std::vector<char>(copied_chunk_size);
+  std::vector<char> unpacked_ = std::vector<char>(copied_chunk_size);
   std::span<const char> input_;
   bool ended_ = false;
   int read_error_ = 0;

@@ -15,12 +15,9 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 # clang reports a deprecation inside libstdc++ 12's own stable algorithms.
 add_compile_options(-Wno-deprecated-declarations)
 
-# Parsing these headers is a third of each file's build time.
 function(unknot_instrument_libraries)
   foreach(library unknot_core unknot_system unknot_unwind)
-    target_compile_options(${library} PRIVATE -fsanitize=fuzzer-no-link "SHELL:-Xclang -fno-pch-timestamp")
-    target_precompile_headers(${library} PRIVATE <algorithm> <functional> <map> <memory> <optional> <span>
-      <string> <unordered_map> <unordered_set> <vector> <fmt/format.h> <tl/expected.hpp>)
+    target_compile_options(${library} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
 endfunction()
 cmake_language(DEFER CALL unknot_instrument_libraries)

@@ -1,7 +1,19 @@
 # Sets `variable` to the C++ sources in and below the current folder.
 macro(unknot_sources variable)
   file(GLOB_RECURSE ${variable} CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/*.cpp)
+  unknot_group_by_folder(${${variable}})
 endmacro()
+
+# The files of one folder are compiled as one unit, since parsing the same headers and instantiating the same
+# templates for each took most of the build's time. So their file-local names must differ.
+function(unknot_group_by_folder)
+  foreach(source ${ARGN})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
 
 # Builds the files that match `pattern` into `target`, as
 # `std::span<const EmbeddedFile> unknot::<function>()`. See core/base/embedded.h.

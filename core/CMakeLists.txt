@@ -5,6 +5,9 @@ find_path(IBERTY_INCLUDE_DIR libiberty/demangle.h REQUIRED)
 include(${PROJECT_SOURCE_DIR}/cmake/Demangler.cmake)
 
 unknot_sources(sources)
+# Each text format and each processor has the same parts, under the same file-local names.
+file(GLOB alike CONFIGURE_DEPENDS transcript/formats/*.cpp target/processor/aarch64.cpp)
+set_source_files_properties(${alike} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_library(unknot_core STATIC ${sources})
 target_include_directories(unknot_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_include_directories(unknot_core SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR} ${IBERTY_INCLUDE_DIR})
@@ -12,6 +15,13 @@ target_link_libraries(unknot_core
   PUBLIC tl::expected
   PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> unknot::demangler)
 unknot_build_in_fmt(unknot_core)
+
+# What earlier releases installed and unknot itself no longer uses.
+file(GLOB_RECURSE released CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/compat/*.cpp)
+target_sources(unknot_core PRIVATE ${released})
+set_source_files_properties(${released} PROPERTIES UNITY_GROUP compat)
+target_include_directories(unknot_core PRIVATE ${PROJECT_SOURCE_DIR}/compat)
+
 unknot_builds_in(CLI/CLI.hpp nlohmann/json.hpp tl/expected.hpp toml++/toml.h ${IBERTY_LIBRARY})
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS UNKNOT_VERSION="${PROJECT_VERSION}")
 

@@ -10,6 +10,7 @@ foreach(header ${headers} layouts/fields.h)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${PROJECT_SOURCE_DIR}/${header} DESTINATION include/unknot/${folder})
 endforeach()
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/compat/core DESTINATION include/unknot FILES_MATCHING PATTERN *.h)
 
 write_basic_package_version_file(unknot-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(EXPORT unknot NAMESPACE unknot:: FILE unknot-targets.cmake DESTINATION lib/cmake/unknot)

@@ -6,17 +6,17 @@
 namespace unknot {
 namespace {
 
-struct Credentials {
+struct ProcessRights {
   std::vector<std::string> users;  // Real, effective and saved.
   bool may_trace_all = false;
   bool has_seccomp_filter = false;
 };
 
-Credentials credentials_in(const std::string& status) {
+ProcessRights credentials_in(const std::string& status) {
   std::string_view users = status_field(status, "Uid");
   const uint64_t capabilities = parse_number<uint64_t>(status_field(status, "CapEff"), 16).value_or(0);
-  Credentials credentials{.may_trace_all = (capabilities >> CAP_SYS_PTRACE & 1) != 0,
-                          .has_seccomp_filter = status_field(status, "Seccomp") == "2"};
+  ProcessRights credentials{.may_trace_all = (capabilities >> CAP_SYS_PTRACE & 1) != 0,
+                            .has_seccomp_filter = status_field(status, "Seccomp") == "2"};
   for (int count = 0; count < 3; ++count) credentials.users.emplace_back(take_field(users));
   return credentials;
 }
@@ -36,7 +36,7 @@ std::optional<ProcessId> tracing_process(const ProcFiles& files, ThreadId thread
   return process != 0 ? process : tracer;
 }
 
-Error find_obstacle(const Credentials& we, const Credentials& target, std::string_view scope) {
+Error find_obstacle(const ProcessRights& we, const ProcessRights& target, std::string_view scope) {
   const std::string add_capability =
       "Start the container with --cap-add SYS_PTRACE (Kubernetes: securityContext.capabilities.add), or run "
       "unknot on the host.";

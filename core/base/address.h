@@ -23,6 +23,8 @@ class Address {
   uint64_t value_ = 0;
 };
 
+inline constexpr uint64_t word_bytes = sizeof(Address);
+
 struct AddressRange {
   Address begin;
   Address end;

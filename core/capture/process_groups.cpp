@@ -11,13 +11,11 @@
 namespace unknot {
 namespace {
 
-constexpr uint64_t word = sizeof(Address);
-
 // libstdc++'s containers.
 struct Vector {
   Address begin, end, capacity;
 
-  size_t words() const { return (end - begin) / word; }
+  size_t words() const { return (end - begin) / word_bytes; }
 };
 struct DequePlace {
   Address item, first, last, node;
@@ -47,8 +45,9 @@ struct GlooQueue {
            threads.words() <= limits::gloo_threads && in_progress.words() == threads.words();
   }
   uint64_t queued() const {
-    const uint64_t nodes = (back.node - front.node) / word;
-    return (nodes * (back.last - back.first) + (back.item - back.first) - (front.item - front.first)) / word;
+    const uint64_t nodes = (back.node - front.node) / word_bytes;
+    return (nodes * (back.last - back.first) + (back.item - back.first) - (front.item - front.first)) /
+           word_bytes;
   }
 };
 
@@ -61,14 +60,14 @@ struct Status {
 String string_at(Memory& memory, Address place) {
   constexpr uint64_t longest = 128, longest_inside = 15;
   const Address characters = memory.follow(place);
-  const uint64_t length = memory.read<uint64_t>(place + word).value_or(0);
+  const uint64_t length = memory.read<uint64_t>(place + word_bytes).value_or(0);
   const auto text = [&](uint64_t count) {
     const std::string found = memory.read_c_string(characters, longest).value_or("");
     return found.size() == count ? found : "";
   };
-  if (characters == place + 2 * word || (length > longest_inside && length <= longest))
-    return {text(length), place + 4 * word};
-  return {text(memory.read<uint64_t>(characters - 3 * word).value_or(0)), place + word};
+  if (characters == place + 2 * word_bytes || (length > longest_inside && length <= longest))
+    return {text(length), place + 4 * word_bytes};
+  return {text(memory.read<uint64_t>(characters - 3 * word_bytes).value_or(0)), place + word_bytes};
 }
 
 // From gloo's "AsyncAllreduceWork" or NCCL's "_ALLGATHER_BASE" to the name that Python has for it.
@@ -96,12 +95,12 @@ Text collective_named_by(std::string name) {
 // The rank and the size follow the reference counts, which take one word or two. In 2.0 an optional
 // SequenceNum lies between. The name comes soon after.
 bool read_identity(Memory& memory, Address object, ProcessGroup& group) {
-  for (const Address place : {object + 2 * word, object + 3 * word, object + 11 * word}) {
+  for (const Address place : {object + 2 * word_bytes, object + 3 * word_bytes, object + 11 * word_bytes}) {
     const auto numbers = memory.read<std::array<int32_t, 2>>(place).value_or(std::array<int32_t, 2>{});
     if (numbers[0] < 0 || numbers[0] >= numbers[1]) continue;
     group.rank = numbers[0];
     group.size = numbers[1];
-    group.name = Text(string_at(memory, place + 2 * word).text);
+    group.name = Text(string_at(memory, place + 2 * word_bytes).text);
     if (!std::ranges::all_of(group.name.view(), [](unsigned char c) { return std::isgraph(c) != 0; }))
       group.name = {};
     return true;
@@ -111,9 +110,9 @@ bool read_identity(Memory& memory, Address object, ProcessGroup& group) {
 
 // Where the group keeps its shared_ptr to a status, if this release has one.
 std::optional<Address> find_status_pointer(Memory& memory, Address from) {
-  for (Address place = from; place - from < limits::process_group_bytes; place = place + word) {
-    const Address block = memory.follow(place + word);
-    if (memory.follow(place) == block + 2 * word &&
+  for (Address place = from; place - from < limits::process_group_bytes; place = place + word_bytes) {
+    const Address block = memory.follow(place + word_bytes);
+    if (memory.follow(place) == block + 2 * word_bytes &&
         dynamic_type_name(memory, block).find("4c10d18ProcessGroupStatus") != std::string::npos)
       return place;
   }
@@ -122,14 +121,14 @@ std::optional<Address> find_status_pointer(Memory& memory, Address from) {
 
 // Gloo tags each collective with the counter, so it is the one number that the ranks must agree on.
 void read_gloo_counters(Memory& memory, Address object, ProcessGroup& group) {
-  for (Address place = object; place - object < limits::process_group_bytes; place = place + word) {
+  for (Address place = object; place - object < limits::process_group_bytes; place = place + word_bytes) {
     const auto queue = memory.read<GlooQueue>(place);
     if (!queue || !queue->is_valid()) continue;
     uint64_t outstanding = queue->queued();
     const auto name_of = [&](Address work) { return collective_named_by(dynamic_type_name(memory, work)); };
     Text under_way;
     for (size_t i = 0; i < queue->in_progress.words(); ++i) {
-      const Address work = memory.follow(queue->in_progress.begin + i * word);
+      const Address work = memory.follow(queue->in_progress.begin + i * word_bytes);
       if (!work) continue;
       ++outstanding;
       // Any thread may have the oldest. Ranks that keep step must come to the same name.
@@ -142,7 +141,7 @@ void read_gloo_counters(Memory& memory, Address object, ProcessGroup& group) {
         under_way.empty() && queue->queued() > 0 ? name_of(memory.follow(queue->front.item)) : under_way;
     // seq_ and local_id_ come just before it.
     if (const auto status = find_status_pointer(memory, place))
-      group.operations = memory.read<int64_t>(*status - 2 * word);
+      group.operations = memory.read<int64_t>(*status - 2 * word_bytes);
     return;
   }
 }
@@ -195,7 +194,7 @@ bool ProcessGroupFinder::add(Address object) {
   if (found_.contains(object)) return true;
   // From 2.8 on, NCCL's watchdog is an object of its own: a vtable, a thread, then its group.
   if (dynamic_type_name(memory_, object) == "N4c10d16ProcessGroupNCCL8WatchdogE")
-    object = memory_.follow(object + 2 * word);
+    object = memory_.follow(object + 2 * word_bytes);
   const auto group = read_process_group(memory_, object);
   if (group) found_[object] = *group;
   return group.has_value();

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view digits = "0123456789";
 
-struct Kind {
+struct SymbolKind {
   std::string_view prefix;
   std::string_view method;  // The special method that it serves, if the symbol does not say.
   bool always_counted = false;
@@ -18,7 +18,7 @@ struct Kind {
 
 constexpr std::string_view wrapper_prefix = "__pyx_pw_", body_prefix = "__pyx_pf_",
                            generator_prefix = "__pyx_gb_", lambda_prefix = "__pyx_lambda_funcdef_";
-constexpr auto kinds = std::to_array<Kind>({
+constexpr auto kinds = std::to_array<SymbolKind>({
     {wrapper_prefix, "", true},
     {generator_prefix, "", true},
     {body_prefix},
@@ -33,7 +33,7 @@ constexpr auto kinds = std::to_array<Kind>({
 
 // "3pkg_3mod_5Class_12method": each scope has its length in front, and the last part may have a counter.
 struct Parts {
-  const Kind* kind;
+  const SymbolKind* kind;
   std::string scopes;  // "pkg.mod.Class."
   std::string_view before_counter;
   size_t counter = 0;

@@ -6,15 +6,13 @@
 namespace unknot::python {
 namespace {
 
-constexpr uint64_t word = sizeof(Address);
-
 // The entries that follow a keys object's hash index. Each ends in a key and a value.
 struct Entries {
   Address first;
   uint64_t stride;
   uint64_t count;
 
-  Address key_slot(uint64_t index) const { return first + (index + 1) * stride - 2 * word; }
+  Address key_slot(uint64_t index) const { return first + (index + 1) * stride - 2 * word_bytes; }
 };
 
 std::optional<Entries> entries_of(const Objects& objects, Address keys) {
@@ -30,7 +28,7 @@ std::optional<Entries> entries_of(const Objects& objects, Address keys) {
   if (*count > index_bytes) return std::nullopt;
   // From 3.11 on, a dict whose keys are all str stores no hashes.
   const bool hashes = objects.get(keys, layout.keys_kind).value_or(0) == 0;
-  return Entries{keys + layout.keys_indices + index_bytes, (hashes ? 3 : 2) * word,
+  return Entries{keys + layout.keys_indices + index_bytes, (hashes ? 3 : 2) * word_bytes,
                  std::min<uint64_t>(*count, limits::dict_entries)};
 }
 
@@ -38,7 +36,8 @@ std::optional<Entries> entries_of(const Objects& objects, Address keys) {
 bool visit_entries(const Objects& objects, const Entries& entries, Address values, const ItemVisitor& visit) {
   for (uint64_t i = 0; i < entries.count; ++i) {
     const auto key = objects.memory.read<Address>(entries.key_slot(i));
-    const auto value = objects.memory.read<Address>(values ? values + i * word : entries.key_slot(i) + word);
+    const auto value =
+        objects.memory.read<Address>(values ? values + i * word_bytes : entries.key_slot(i) + word_bytes);
     if (!key || !value) return false;
     if (*key && *value && !visit(*key, *value)) break;
   }
@@ -53,7 +52,7 @@ std::optional<std::string> insertion_order(const Objects& objects, Address value
     const auto count = objects.get(values, layout.values_count);
     const auto capacity = objects.get(values, layout.values_capacity);
     if (!count || !capacity) return std::nullopt;
-    return objects.memory.read_bytes(values + layout.values_items + *capacity * word, *count);
+    return objects.memory.read_bytes(values + layout.values_items + *capacity * word_bytes, *count);
   }
   const auto count = objects.memory.read<uint8_t>(values - 2);
   auto order = count ? objects.memory.read_bytes(values - 2 - *count, *count) : std::nullopt;
@@ -70,7 +69,7 @@ bool visit_items(const Objects& objects, Address keys, Address values, const Ite
   for (const char byte : *order) {
     const auto index = static_cast<uint8_t>(byte);
     const Address key = objects.memory.follow(entries->key_slot(index));
-    const Address value = objects.memory.follow(values + objects.layout.values_items + index * word);
+    const Address value = objects.memory.follow(values + objects.layout.values_items + index * word_bytes);
     if (index >= entries->count || !key) return false;
     if (value && !visit(key, value)) break;
   }
@@ -93,7 +92,7 @@ Attributes attributes_at_offset(const Objects& objects, Address instance, Addres
     const uint64_t count = items < 0 ? -static_cast<uint64_t>(items) : static_cast<uint64_t>(items);
     from = objects.get(type, layout.type_basic_size).value_or(0) +
            count * objects.get(type, layout.type_item_size).value_or(0);
-    from = (from + word - 1) / word * word;
+    from = (from + word_bytes - 1) / word_bytes * word_bytes;
   }
   return {.dict = objects.memory.follow(instance + from + static_cast<uint64_t>(offset))};
 }
@@ -104,8 +103,8 @@ Attributes attributes_of(const Objects& objects, Address instance, Address type)
   if (!layout.values_items || !objects.has_flag(type, TypeFlag::managed_dict)) {
     return attributes_at_offset(objects, instance, type);
   }
-  const Address dict = objects.memory.follow(instance - (layout.free_threaded ? 1 : 3) * word);
-  if (layout.minor == 11) return {dict, objects.memory.follow(instance - 4 * word)};
+  const Address dict = objects.memory.follow(instance - (layout.free_threaded ? 1 : 3) * word_bytes);
+  if (layout.minor == 11) return {dict, objects.memory.follow(instance - 4 * word_bytes)};
   if (layout.minor == 12) return dict.value() % 2 == 1 ? Attributes{.values = dict + 1} : Attributes{dict};
   const Address values = instance + objects.get(type, layout.type_basic_size).value_or(0);
   const bool in_use =

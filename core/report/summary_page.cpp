@@ -19,7 +19,7 @@ namespace {
 constexpr size_t screen_lines = 56;  // Leaves room for warnings and the prompt in a window of 60.
 constexpr size_t shortest_stack = 10;
 constexpr size_t most_processes = 3;
-constexpr size_t most_findings = 3;
+constexpr size_t findings_in_summary = 3;
 constexpr size_t most_evidence = 6;
 constexpr size_t most_brief_groups = 8;
 constexpr size_t brief_overhead = 2;  // A blank line before them, and a count of the rest.
@@ -103,7 +103,7 @@ class SummaryPage {
   }
 
   void print_findings(Screen& screen) const {
-    const auto findings = at_most(std::span(report_.findings), most_findings);
+    const auto findings = at_most(std::span(report_.findings), findings_in_summary);
     for (const Finding& finding : findings) {
       screen.space();
       screen.paragraph(0, {finding_title(finding), finding.is_fault() ? Style::fault : Style::heading}, 2);

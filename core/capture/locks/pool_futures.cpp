@@ -11,8 +11,6 @@ namespace {
 
 using python::PythonFrame;
 
-constexpr uint64_t word = sizeof(Address);
-
 // What follows a SimpleQueue's first word from 3.13 on. Before, its third word is a list.
 struct Ring {
   uint64_t put_index, get_index;
@@ -33,16 +31,16 @@ std::vector<Address> PoolFutures::queued_in(Address queue) {
   const Address members = queue + objects_.layout.object_size;
   const bool is_simple = types_.inherits(queue, "_queue.SimpleQueue");
   if (!is_simple || objects_.layout.minor < 13) {
-    const Address sequence =
-        is_simple ? objects_.memory.follow(members + 2 * word) : python::attribute(objects_, queue, "queue");
+    const Address sequence = is_simple ? objects_.memory.follow(members + 2 * word_bytes)
+                                       : python::attribute(objects_, queue, "queue");
     auto items = python::items_of(types_, sequence, limits::pool_futures);
     return items ? std::move(items->values) : std::vector<Address>();
   }
-  const auto ring = objects_.memory.read<Ring>(members + word);
+  const auto ring = objects_.memory.read<Ring>(members + word_bytes);
   if (!ring || ring->count > ring->capacity) return {};
   std::vector<Address> items(std::min<uint64_t>(ring->count, limits::pool_futures));
   for (size_t i = 0; i < items.size(); ++i) {
-    items[i] = objects_.memory.follow(ring->items + (ring->get_index + i) % ring->capacity * word);
+    items[i] = objects_.memory.follow(ring->items + (ring->get_index + i) % ring->capacity * word_bytes);
   }
   return items;
 }

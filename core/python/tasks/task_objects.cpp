@@ -8,7 +8,6 @@
 namespace unknot::python {
 namespace {
 
-constexpr uint64_t word = sizeof(Address);
 constexpr std::string_view c_task = "_asyncio.Task";
 
 class TaskFinder {
@@ -54,7 +53,7 @@ class TaskFinder {
   // Its place is not in _Py_DebugOffsets, and 3.14.4 and 3.14.5 moved it. A thread's next ring is 3 words on.
   Address ring_head_near(Address expected) const {
     for (const int64_t words : {0, -1, 1, -2, 2, -3, -4, -5, -6}) {
-      const Address head = expected + static_cast<uint64_t>(words) * word;
+      const Address head = expected + static_cast<uint64_t>(words) * word_bytes;
       if (objects_.pointer(objects_.pointer(head, layout_.ring_next), layout_.ring_previous) == head)
         return head;
     }
@@ -70,7 +69,7 @@ class TaskFinder {
 
   Address task_around(Address node) {
     if (node_offset_ != 0 && types_.inherits(node - node_offset_, c_task)) return node - node_offset_;
-    for (uint64_t offset = word; offset < limits::task_object_bytes; offset += word) {
+    for (uint64_t offset = word_bytes; offset < limits::task_object_bytes; offset += word_bytes) {
       if (!types_.inherits(node - offset, c_task)) continue;
       node_offset_ = offset;
       return node - offset;
@@ -83,14 +82,14 @@ class TaskFinder {
   // stood together: the waiter, the coroutine, the name and the context.
   Address context_member(Address task) {
     const auto fits = [&](uint64_t offset) {
-      const Address name = objects_.memory.follow(task + offset - word);
+      const Address name = objects_.memory.follow(task + offset - word_bytes);
       return objects_.type_name(objects_.memory.follow(task + offset)).ends_with("Context") &&
              (types_.is(name, Kind::str) || types_.is(name, Kind::integer));
     };
     const uint64_t size = std::min<uint64_t>(
         objects_.get(objects_.type_of(task), layout_.type_basic_size).value_or(0), limits::task_object_bytes);
-    for (uint64_t offset = layout_.object_size.value + 4 * word; context_offset_ == 0 && offset < size;
-         offset += word) {
+    for (uint64_t offset = layout_.object_size.value + 4 * word_bytes; context_offset_ == 0 && offset < size;
+         offset += word_bytes) {
       if (fits(offset)) context_offset_ = offset;
     }
     return context_offset_ != 0 && fits(context_offset_) ? task + context_offset_ : Address();
@@ -106,7 +105,7 @@ class TaskFinder {
     const Address context = context_member(task);
     found.damaged |= !context;
     if (!context) return;
-    const auto before = [&](uint64_t words) { return objects_.memory.follow(context - words * word); };
+    const auto before = [&](uint64_t words) { return objects_.memory.follow(context - words * word_bytes); };
     const Address loop = objects_.memory.follow(task + layout_.object_size);
     found.tasks.push_back({task, name_from(before(1)), loop, before(2), before(3)});
   }

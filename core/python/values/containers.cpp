@@ -9,8 +9,6 @@
 namespace unknot::python {
 namespace {
 
-constexpr uint64_t word = sizeof(Address);
-
 // A run of item pointers.
 struct Run {
   Address first;
@@ -20,7 +18,7 @@ struct Run {
 // A deque keeps its items in linked blocks.
 Run deque_run(const Objects& objects, Address deque, size_t index) {
   const Layout& layout = objects.layout;
-  const size_t per_block = (layout.deque_block_next.value - layout.deque_block_items.value) / word;
+  const size_t per_block = (layout.deque_block_next.value - layout.deque_block_items.value) / word_bytes;
   const auto first = objects.get(deque, layout.deque_first_index);
   if (!first || *first >= per_block || index >= limits::dict_entries * per_block) return {};
   const size_t skipped = (*first + index) / per_block;
@@ -29,13 +27,13 @@ Run deque_run(const Objects& objects, Address deque, size_t index) {
       objects.walk(objects.pointer(deque, layout.deque_first_block), layout.deque_block_next, skipped + 1)
           .nodes;
   if (blocks.size() <= skipped) return {};
-  return {blocks.back() + layout.deque_block_items + place * word, per_block - place};
+  return {blocks.back() + layout.deque_block_items + place * word_bytes, per_block - place};
 }
 
 Run run_from(const Objects& objects, Address sequence, Kind kind, size_t index) {
   if (kind == Kind::deque) return deque_run(objects, sequence, index);
-  if (kind == Kind::tuple) return {sequence + objects.layout.tuple_items + index * word};
-  return {objects.pointer(sequence, objects.layout.list_items) + index * word};
+  if (kind == Kind::tuple) return {sequence + objects.layout.tuple_items + index * word_bytes};
+  return {objects.pointer(sequence, objects.layout.list_items) + index * word_bytes};
 }
 
 bool read_sequence(const Objects& objects, Address sequence, Kind kind, size_t wanted, Items& items) {

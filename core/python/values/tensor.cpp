@@ -8,7 +8,6 @@
 namespace unknot::python {
 namespace {
 
-constexpr uint64_t word = sizeof(Address);
 constexpr size_t inline_dimensions = 5;
 
 // The members of c10::TensorImpl that follow its pointer back to the Python object.
@@ -82,10 +81,11 @@ std::optional<Geometry> find_geometry(const Objects& objects, Address tensor) {
   Memory& memory = objects.memory;
   // Some releases put a flag before the pointer.
   Address impl = memory.follow(tensor + objects.layout.object_size);
-  if (!is_plain_tensor_impl(memory, impl)) impl = memory.follow(tensor + objects.layout.object_size + word);
+  if (!is_plain_tensor_impl(memory, impl))
+    impl = memory.follow(tensor + objects.layout.object_size + word_bytes);
   if (!is_plain_tensor_impl(memory, impl)) return std::nullopt;
-  for (Address place = impl; place - impl < limits::tensor_header_bytes; place = place + word) {
-    if (untagged(memory.follow(place)) == tensor) return memory.read<Geometry>(place + word);
+  for (Address place = impl; place - impl < limits::tensor_header_bytes; place = place + word_bytes) {
+    if (untagged(memory.follow(place)) == tensor) return memory.read<Geometry>(place + word_bytes);
   }
   return std::nullopt;
 }

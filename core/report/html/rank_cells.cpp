@@ -12,8 +12,6 @@
 namespace unknot::html {
 namespace {
 
-using Kind = RankCell::Kind;
-
 constexpr size_t blocks_in_grid = 128;
 
 // A cell for each rank that was read or is missing, and one for each run of the others.
@@ -31,20 +29,20 @@ std::vector<RankCell> plain_cells(const Report& report) {
     for (const size_t member : job.classes[index].members) {
       const RankReading& rank = job.ranks[member];
       missing.erase(rank.rank);
-      known.push_back({Kind::read, rank.rank, rank.rank, index, at_fault.contains(rank.rank),
+      known.push_back({RankCell::Kind::read, rank.rank, rank.rank, index, at_fault.contains(rank.rank),
                        report.snapshot.processes[rank.process].host, &rank});
     }
   }
-  for (const int rank : missing) known.push_back({Kind::missing, rank, rank});
+  for (const int rank : missing) known.push_back({RankCell::Kind::missing, rank, rank});
   std::ranges::sort(known, {}, [](const RankCell& cell) { return std::pair(cell.first, cell.reading); });
   std::vector<RankCell> cells;
   int64_t next = 0;
   for (const RankCell& cell : known) {
-    if (cell.first > next) cells.push_back({Kind::unread, next, cell.first - 1});
+    if (cell.first > next) cells.push_back({RankCell::Kind::unread, next, cell.first - 1});
     cells.push_back(cell);
     next = std::max(next, cell.last + 1);
   }
-  if (job.world_size > next) cells.push_back({Kind::unread, next, *job.world_size - 1});
+  if (job.world_size > next) cells.push_back({RankCell::Kind::unread, next, *job.world_size - 1});
   return cells;
 }
 
@@ -52,7 +50,7 @@ std::vector<RankCell> plain_cells(const Report& report) {
 void place_absent_ranks(std::vector<RankCell>& cells) {
   auto last_read = cells.end();
   for (auto cell = cells.begin(); cell != cells.end(); ++cell) {
-    if (cell->kind != Kind::read) continue;
+    if (cell->kind != RankCell::Kind::read) continue;
     if (last_read != cells.end() && last_read->host == cell->host)
       std::for_each(last_read, cell, [&](RankCell& between) { between.host = cell->host; });
     last_read = cell;
@@ -73,7 +71,7 @@ std::vector<RankCell> joined(const std::vector<RankCell>& cells, int64_t block, 
     run.last = cell.last;
     run.at_fault |= cell.at_fault;
     if (run.host != cell.host) run.host = {};
-    if (run.kind != cell.kind || run.rank_class != cell.rank_class) run.kind = Kind::mixed;
+    if (run.kind != cell.kind || run.rank_class != cell.rank_class) run.kind = RankCell::Kind::mixed;
     if (run.reading == nullptr) run.reading = cell.reading;
   }
   return result;

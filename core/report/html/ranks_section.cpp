@@ -15,8 +15,6 @@
 namespace unknot::html {
 namespace {
 
-using Kind = RankCell::Kind;
-
 constexpr size_t colours = 8;  // As many as page.css has.
 constexpr size_t most_badges = 6;
 constexpr size_t ranges_width = 80;
@@ -42,8 +40,8 @@ void write_cell(const Content& content, const RankCell& cell, Markup& out) {
   const bool single = cell.first == cell.last;
   const std::string ranks = single ? std::to_string(cell.first) : fmt::format("{}-{}", cell.first, cell.last);
   const std::string_view noun = single ? "rank" : "ranks";
-  if (cell.kind == Kind::read || cell.kind == Kind::mixed) {
-    const bool mixed = cell.kind == Kind::mixed;
+  if (cell.kind == RankCell::Kind::read || cell.kind == RankCell::Kind::mixed) {
+    const bool mixed = cell.kind == RankCell::Kind::mixed;
     const std::string letters = mixed ? "*" : class_letters(cell.rank_class);
     out.add("<a class=\"cell {}{}\" href=\"{}\" title=\"{} {}{}{}: {}{}\"><b>{}{}</b>{}</a>",
             mixed ? "mixed" : fmt::format("c{}", cell.rank_class % colours), cell.at_fault ? " fault" : "",
@@ -52,7 +50,7 @@ void write_cell(const Content& content, const RankCell& cell, Markup& out) {
             cell.at_fault ? ", at fault" : "", letters, cell.at_fault ? "!" : "", ranks);
     return;
   }
-  const bool missing = cell.kind == Kind::missing;
+  const bool missing = cell.kind == RankCell::Kind::missing;
   out.add("<span class=\"cell {}\" title=\"{} {}: {}\"><b>{}</b>{}</span>", missing ? "missing" : "unread",
           noun, ranks, missing ? "missing" : "not read", missing ? "×" : "?", ranks);
 }
@@ -96,7 +94,7 @@ void write_class(const Content& content, size_t index, Markup& out) {
   out.add("</td></tr>\n");
 }
 
-void write_absent(const std::vector<RankCell>& cells, Kind kind, Markup& out) {
+void write_absent(const std::vector<RankCell>& cells, RankCell::Kind kind, Markup& out) {
   std::string ranges;
   size_t count = 0;
   for (const RankCell& cell : cells) {
@@ -106,7 +104,7 @@ void write_absent(const std::vector<RankCell>& cells, Kind kind, Markup& out) {
                                                   : fmt::format("{}-{}", cell.first, cell.last));
   }
   if (count == 0) return;
-  const bool missing = kind == Kind::missing;
+  const bool missing = kind == RankCell::Kind::missing;
   out.add("<tr><td><span class=\"badge {}\">{}</span> {}</td><td>{}</td><td>{}</td></tr>\n",
           missing ? "missing" : "unread", missing ? "×" : "?", counted(count, "rank"),
           cut_end(ranges, ranges_width), missing ? "missing" : "not read");
@@ -151,8 +149,8 @@ void write_ranks(const Content& content, Markup& out) {
   out.add("<table><tr><th>Class</th><th>Ranks</th><th>Where</th></tr>\n");
   const size_t shown = std::min(job.classes.size(), limits::html_classes);
   for (size_t i = 0; i < shown; ++i) write_class(content, i, out);
-  write_absent(cells, Kind::missing, out);
-  write_absent(cells, Kind::unread, out);
+  write_absent(cells, RankCell::Kind::missing, out);
+  write_absent(cells, RankCell::Kind::unread, out);
   out.add("</table>");
   if (shown < job.classes.size())
     out.add("<p class=\"gap\">and {}</p>", counted(job.classes.size() - shown, "more class"));

@@ -11,7 +11,7 @@ namespace unknot::html {
 namespace {
 
 constexpr size_t groups_opened = 8;
-constexpr size_t title_width = 160;
+constexpr size_t task_title_width = 160;
 
 std::vector<const Task*> selected_tasks(const Content& content, size_t process) {
   const auto& tasks = content.report.snapshot.processes[process].tasks;
@@ -32,7 +32,7 @@ void write_group(const TaskGroup& group, bool open, Markup& out) {
           open ? " open" : "", tasks_title(group.tasks), group.activity);
   const auto frames = group.tasks.front()->stack.frames();
   const size_t shown = std::min(frames.size(), limits::html_task_frames);
-  for (size_t i = 0; i < shown; ++i) write_frame(frames[i], {.user = !is_in_asyncio(frames[i])}, i, out);
+  for (size_t i = 0; i < shown; ++i) write_task_frame(frames[i], {.user = !is_in_asyncio(frames[i])}, i, out);
   if (shown < frames.size()) out.add("<p class=\"gap\">{}</p>", counted(frames.size() - shown, "more frame"));
   out.add("</details>\n");
 }
@@ -54,7 +54,7 @@ void write_tasks(const Content& content, Markup& out) {
   for (size_t process = 0; process < processes.size(); ++process) {
     const std::vector<const Task*> tasks = selected_tasks(content, process);
     if (processes.size() > 1 && !tasks.empty() && written < limits::html_task_groups)
-      out.add("<h3>{}</h3>", process_title(processes[process], title_width));
+      out.add("<h3>{}</h3>", process_title(processes[process], task_title_width));
     for (const TaskGroup& group : group_tasks(tasks, false)) {
       if (written < limits::html_task_groups) {
         write_group(group, written++ < groups_opened || content.view.full, out);

@@ -13,7 +13,7 @@
 namespace unknot::html {
 namespace {
 
-constexpr size_t title_width = 100;
+constexpr size_t branch_title_width = 100;
 constexpr size_t shortest_fold = 3;
 constexpr size_t branches_opened = 8;
 
@@ -97,7 +97,7 @@ class TreeWriter {
     if (is_leaf) out_.add(" data-ranks=\"{}\"", Uncut{rank_ranges(report, threads)});
     out_.add("{}><summary>", open || content_.view.full ? " open" : "");
     write_class_badges(content_, threads, out_);
-    out_.add("<strong>{}</strong></summary>\n", cut_end(threads_title(report, threads), title_width));
+    out_.add("<strong>{}</strong></summary>\n", cut_end(threads_title(report, threads), branch_title_width));
     const Path& first = *branch.front();
     size_t end = from;
     while (std::ranges::all_of(branch, [&](const Path* path) { return agree(first, *path, end); })) ++end;
