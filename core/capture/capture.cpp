@@ -24,6 +24,7 @@ Process describe_process(const ProcessCopy& copy, System& system) {
       .pid = info.pid,
       .command = info.command.empty() ? info.executable : info.command,
       .signal = info.signal,
+      .unstopped = !copy.was_stopped,
   };
   if (!info.is_core) process.time = copy.time;
   if (const auto status = info.pid ? system.process_status(*info.pid) : std::nullopt) {
@@ -62,6 +63,7 @@ Thread describe_thread(const ProcessCopy& copy, const MergedThread& merged) {
     thread.number = native.number;
     thread.name = native.name;
     thread.kernel = kernel;
+    thread.torn = copy.torn.contains(native.tid);
   } else if (copy.threads.empty()) {
     thread.tid = merged.states.front()->native_id;
   }

@@ -7,6 +7,7 @@
 
 #include "core/base/result.h"
 #include "core/capture/wait_survey.h"
+#include "core/rules/rules.h"
 #include "core/snapshot/snapshot.h"
 #include "core/target/system.h"
 #include "core/target/target.h"
@@ -20,6 +21,7 @@ struct CaptureOptions {
   Following following = Following::relevant;
   bool locals = false;
   bool tasks = false;
+  const Rules* rules = nullptr;  // Null for the built-in ones.
 };
 
 // The snapshot holds this process first, and then what the System tells of those that it waits for.

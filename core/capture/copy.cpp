@@ -18,7 +18,7 @@ void pass_over_handler(Target& target, ProcessCopy& copy) {
     if (thread.native.tid != signal->tid || !registers) continue;
     if (registers->system_call && !name_of(*registers->system_call).empty()) return;
     if (const auto wait =
-            wait_behind_handlers(copy.info.architecture, *copy.memory, target.unwind(thread.native.tid))) {
+            wait_behind_handlers(copy.info.architecture, *copy.frozen, target.unwind(thread.native.tid))) {
       registers->sp = wait->sp;
       registers->system_call = wait->call;
       copy.handler_passed_over = true;
@@ -26,12 +26,38 @@ void pass_over_handler(Target& target, ProcessCopy& copy) {
   }
 }
 
+// A thread that has not left its sleep from before `read` until after it is as good as stopped.
+std::unordered_set<ThreadId> threads_that_run_during(const std::function<void()>& read, System& system,
+                                                     ProcessId pid,
+                                                     const std::vector<NativeThread>& threads) {
+  std::vector<std::optional<uint64_t>> sleeps;
+  sleeps.reserve(threads.size());
+  for (const NativeThread& thread : threads) sleeps.push_back(system.times_slept(pid, thread.tid));
+  read();
+  std::unordered_set<ThreadId> running;
+  for (size_t i = 0; i < threads.size(); ++i) {
+    const NativeThread& thread = threads[i];
+    // Its registers are from before the first count, so its call is checked between the two.
+    const bool sleeps_on = sleeps[i] && thread.registers &&
+                           thread.registers->system_call ==
+                               system.kernel_state(pid, thread.tid).value_or(KernelState()).system_call &&
+                           sleeps[i] == system.times_slept(pid, thread.tid);
+    if (!sleeps_on) running.insert(thread.tid);
+  }
+  return running;
+}
+
 }  // namespace
 
 Result<ProcessCopy> copy_process(Target& target, System& system,
                                  const std::optional<python::Runtime>& runtime,
                                  const CaptureOptions& options) {
-  ProcessCopy copy{.info = target.info(), .runtime = runtime, .memory = std::make_unique<PageCache>(target)};
+  ProcessCopy copy{.info = target.info(),
+                   .runtime = runtime,
+                   .frozen = std::make_unique<FrozenMemory>(target),
+                   .markers = std::make_unique<python::Markers>(options.rules != nullptr ? *options.rules
+                                                                                         : default_rules())};
+  copy.memory = copy.frozen->with_later_memory();
   const ProcessId pid = copy.info.pid.value_or(0);
 
   copy.time = seconds_since_1970();
@@ -42,12 +68,18 @@ Result<ProcessCopy> copy_process(Target& target, System& system,
 
   const auto stopped = target.while_stopped([&](const std::vector<NativeThread>& threads) {
     for (const NativeThread& thread : threads) copy.threads.push_back({thread, before[thread.tid]});
-    pass_over_handler(target, copy);
-    if (runtime) copy.python = python::read_interpreters({*copy.memory, runtime->layout}, *runtime);
-    copy.locks = copy_locks(target, copy);
-    if (runtime)
-      copy.values = std::make_unique<PythonValues>(*copy.memory, runtime->layout, copy.python, options);
+    copy.was_stopped = target.motion() != Motion::running;
+    const auto read = [&] {
+      pass_over_handler(target, copy);
+      if (runtime) copy.python = python::read_interpreters({*copy.frozen, runtime->layout}, *runtime);
+      copy.locks = copy_locks(target, copy);
+      if (runtime)
+        copy.values = std::make_unique<PythonValues>(*copy.frozen, runtime->layout, copy.python, options);
+    };
+    if (copy.was_stopped) return read();
+    copy.torn = threads_that_run_during(read, system, pid, threads);
   });
+  if (target.motion() != Motion::at_rest) copy.frozen->seal();
   if (!stopped) return tl::unexpected(stopped.error());
 
   for (CopiedThread& thread : copy.threads) {

@@ -1,14 +1,17 @@
-// The one phase in which the target is stopped: it copies what changes, and works nothing out.
+// The one phase in which the target is stopped: it reads all that could change, and judges nothing.
 #pragma once
 
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include <unordered_set>
 #include "core/capture/locks/copied_lock.h"
 #include "core/capture/python_values.h"
 #include "core/capture/wait_survey.h"
 #include "core/python/interpreters.h"
+#include "core/python/markers.h"
+#include "core/target/frozen_memory.h"
 #include "core/target/page_cache.h"
 #include "core/target/system.h"
 #include "core/target/target.h"
@@ -23,8 +26,7 @@ struct CopiedThread {
 struct ProcessCopy {
   TargetInfo info;
   std::optional<python::Runtime> runtime;
-  // A page that was read during the stop stays as it was then. Any other is read from the target as it is
-  // now.
+  // For names and other evidence: a page that `frozen` lacks is read from the target as it is now.
   std::unique_ptr<PageCache> memory;
   WaitSurvey survey;  // From just before the stop.
   std::vector<CopiedThread> threads;
@@ -34,6 +36,10 @@ struct ProcessCopy {
   CopiedLocks locks;
   double time = 0;                       // Of the kernel's states, in seconds since 1970.
   std::unique_ptr<PythonValues> values;  // Null without Python.
+  std::unique_ptr<FrozenMemory> frozen;
+  std::unique_ptr<python::Markers> markers;
+  bool was_stopped = true;
+  std::unordered_set<ThreadId> torn;  // If it was not: the threads that ran while it was read.
 };
 
 Result<ProcessCopy> copy_process(Target& target, System& system,

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "core/base/limits.h"
-#include "core/capture/locks/python_lock_finder.h"
 #include "core/job/variables.h"
 #include "core/python/locals.h"
 
@@ -39,10 +38,10 @@ std::optional<int> int_argument(const ProcessCopy& copy, const python::PythonFra
 void MembershipFinder::look_at(const MergedThread& thread) {
   groups_.look_at(thread);
   for (const python::PythonFrame& frame : thread.python) {
-    if (runs(frame, "torch/utils/data/_utils/worker.py", "_worker_loop")) loads_data_ = true;
-    if (runs(frame, "torch/multiprocessing/spawn.py", "_wrap") && !spawn_index_)
+    if (copy_.markers->is(frame, Marker::loads_data)) loads_data_ = true;
+    if (copy_.markers->is(frame, Marker::spawns_rank) && !spawn_index_)
       spawn_index_ = int_argument(copy_, frame, "i");
-    if (runs(frame, "torch/distributed/distributed_c10d.py", "init_process_group")) {
+    if (copy_.markers->is(frame, Marker::joins_group)) {
       const auto rank = int_argument(copy_, frame, "rank");
       const auto size = int_argument(copy_, frame, "world_size");
       if (rank && rank < size) joins_as_ = {*rank, *size};

@@ -34,6 +34,7 @@ Result<ExitStatus> report(SnapshotSource& source, Request& request, Console& con
 
   const auto rules = load_rules(request.rule_files);
   if (!rules) return tl::unexpected(rules.error());
+  request.capture.rules = &*rules;
   const auto snapshot = source.snapshot(view, request.capture, console);
   if (!snapshot) return tl::unexpected(snapshot.error());
   const Report analysed = analyse(*snapshot, *rules);

@@ -59,7 +59,7 @@ void infer_waits(Report& report, const Rules& rules) {
         wait = wait_in(frames, *reading.stack, rules);
         again = wait && wait->kind == WaitKind::gil && asks_for_gil_again(frames, *reading.stack, rules);
       }
-      reading.inferred_wait = wait;
+      if (!report.thread(ref).wait) reading.inferred_wait = wait;
       reading.asks_for_gil_again = again;
     }
   }

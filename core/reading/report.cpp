@@ -88,7 +88,8 @@ const Wait* Report::wait(ThreadRef ref) const {
     if (!sent && (name == "SIGSEGV" || name == "SIGBUS" || name == "SIGILL" || name == "SIGFPE"))
       return nullptr;
   }
-  const std::optional<Wait>& known = thread(ref).wait ? thread(ref).wait : reading(ref).inferred_wait;
+  const std::optional<Wait>& known =
+      reading(ref).inferred_wait ? reading(ref).inferred_wait : thread(ref).wait;
   return known ? &*known : nullptr;
 }
 

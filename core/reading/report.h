@@ -13,11 +13,12 @@ namespace unknot {
 
 struct ThreadReading {
   std::shared_ptr<const StackReading> stack;
-  Text idle_in;                       // The name of its pool, if it waits for work.
-  bool blocked = false;               // It is inside a call that waits, as far as the source tells.
-  bool signalled = false;             // It received the process's signal.
-  std::optional<Wait> inferred_wait;  // From the frames of a text.
-  bool asks_for_gil_again = false;    // Likewise: it waits for the GIL in native code that Python called.
+  Text idle_in;            // The name of its pool, if it waits for work.
+  bool blocked = false;    // It is inside a call that waits, as far as the source tells.
+  bool signalled = false;  // It received the process's signal.
+  std::optional<Wait>
+      inferred_wait;  // What analysis makes of its frames and facts. It replaces the captured wait.
+  bool asks_for_gil_again = false;  // In a text: it waits for the GIL in native code that Python called.
 };
 
 // Threads that are idle in one pool, or whose stacks pass through the same places.

@@ -121,6 +121,14 @@ class JsonPage {
     json_.close(']');
   }
 
+  // A captured wait is written with all that analysis has added, such as a plain Lock's holder.
+  void value(const Wait& captured) {
+    const std::optional<Wait>& judged = report_.reading(current_).inferred_wait;
+    json_.open('{');
+    fields(judged ? *judged : captured);
+    json_.close('}');
+  }
+
   const std::vector<bool>& folded_frames(const Stack& stack) {
     const StackReading& reading = *report_.reading(current_).stack;
     const auto [known, is_new] = folded_.try_emplace(&reading, stack.frames().size(), true);

@@ -3,6 +3,16 @@
 #include <algorithm>
 
 namespace unknot {
+namespace {
+
+bool has_calls(std::span<const Frame* const> all, std::span<const FramePattern> calls) {
+  std::vector<const Frame*> python;
+  std::ranges::copy_if(all, std::back_inserter(python), [](const Frame* frame) { return is_python(*frame); });
+  const auto fits = [](const Frame* frame, const FramePattern& pattern) { return pattern.matches(*frame); };
+  return !std::ranges::search(python, calls, fits).empty();
+}
+
+}  // namespace
 
 bool glob_matches(std::string_view glob, std::string_view text) {
   // Only the last star ever needs to take more, so there is no deeper backtracking.
@@ -53,7 +63,7 @@ bool StackPattern::matches_frames(std::span<const Frame* const> all,
   };
   const auto is_allowed = [&](const Frame* frame) { return any_matches(only, *frame); };
   return (only.empty() || std::ranges::all_of(working, is_allowed)) && std::ranges::all_of(has, occurs) &&
-         std::ranges::none_of(lacks, occurs);
+         std::ranges::none_of(lacks, occurs) && (calls.empty() || has_calls(all, calls));
 }
 
 }  // namespace unknot

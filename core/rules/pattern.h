@@ -36,6 +36,7 @@ struct StackPattern {
   std::vector<FramePattern> has;    // Each matches some frame.
   std::vector<FramePattern> lacks;  // None matches any frame.
   std::vector<FramePattern> only;   // If given, each frame that does the thread's own work matches one.
+  std::vector<FramePattern> calls;  // They match Python frames that follow each other, from the inside out.
 
   // Leaves `thread` to the caller, so that the answer holds for all threads with this stack.
   bool matches_frames(std::span<const Frame* const> all, std::span<const Frame* const> working) const;

@@ -89,7 +89,7 @@ class TomlEntry final : public RuleEntry {
 
   StackPattern stack_pattern() override {
     StackPattern pattern{globs("thread"), frame_patterns("has"), frame_patterns("lacks"),
-                         frame_patterns("only")};
+                         frame_patterns("only"), frame_patterns("calls")};
     if (pattern.thread.empty() && pattern.has.empty()) lacking_ = "thread or has";
     return pattern;
   }

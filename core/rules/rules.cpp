@@ -40,6 +40,20 @@ Result<void> add_rules(Rules& rules, std::string_view file_name, std::string_vie
                                 rule.frame_pattern(), rule.text_if_given("text"),
                                 rule.text_if_given("remedy"), rule.globs("argument")});
        }},
+      {"marker",
+       [&](RuleEntry& rule) {
+         rules.markers.push_back(
+             {static_cast<Marker>(rule.choice("means", marker_names)), rule.frame_pattern()});
+       }},
+      {"workers",
+       [&](RuleEntry& rule) {
+         rules.workers.push_back({rule.text("name"), rule.frame_pattern(), rule.globs("processes"),
+                                  rule.globs("threads"), rule.globs("futures")});
+       }},
+      {"backend",
+       [&](RuleEntry& rule) {
+         rules.backends.push_back({rule.text("name"), rule.flag("on_device", false)});
+       }},
   };
   return read_rule_file(file_name, content, kinds);
 }
@@ -58,6 +72,11 @@ Result<Rules> load_rules(const std::vector<std::string>& files) {
   for (const EmbeddedFile& file : builtin_rules()) {
     if (auto added = add_rules(rules, file.name, file.content); !added) return tl::unexpected(added.error());
   }
+  return rules;
+}
+
+const Rules& default_rules() {
+  static const Rules rules = load_rules({}).value();
   return rules;
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/base/result.h"
 #include "core/rules/clue.h"
+#include "core/rules/marker.h"
 #include "core/rules/pattern.h"
 #include "core/snapshot/wait.h"
 
@@ -32,6 +33,22 @@ struct WaitRule {
   bool nested = false;  // It takes the GIL for native code, which may hold that already.
 };
 
+// A frame that waits for the workers of a pool. Each path leads from one of its variables to objects, by
+// attributes and by "*" for the values of a container: "self._pool.*.pid".
+struct WorkersRule {
+  Text name;
+  FramePattern frame;
+  Globs processes;  // To the workers' process ids,
+  Globs threads;    // or to their threading.get_ident().
+  Globs futures;    // To the futures that they are to complete.
+};
+
+// A library for collectives.
+struct BackendRule {
+  Text name;
+  bool on_device = false;  // Its calls only queue work on a GPU, and the thread waits somewhere later.
+};
+
 // The first rule of a kind that matches wins. A new kind is a list here and a line in rules.cpp.
 struct Rules {
   std::vector<GlueRule> glue;
@@ -44,9 +61,15 @@ struct Rules {
   std::vector<WaitRule> waits;
   std::vector<FramePattern> releases_gil;
   std::vector<Clue> clues;
+  std::vector<MarkerRule> markers;
+  std::vector<WorkersRule> workers;
+  std::vector<BackendRule> backends;
 };
 
 // The rules in `files`, and after them the built-in ones.
 Result<Rules> load_rules(const std::vector<std::string>& files);
+
+// The built-in ones alone, loaded once.
+const Rules& default_rules();
 
 }  // namespace unknot

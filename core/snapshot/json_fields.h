@@ -26,6 +26,9 @@ constexpr auto json_names(StackEnd) {
 constexpr auto json_names(TaskState) {
   return std::to_array<std::string_view>({"waiting", "ready", "running"});
 }
+constexpr auto json_names(FutureState) {
+  return std::to_array<std::string_view>({"running", "queued", "submitted", "scheduled", "chained"});
+}
 constexpr auto json_names(Certainty) { return std::to_array<std::string_view>({"proven", "likely"}); }
 constexpr auto json_names(Presence) {
   return std::to_array<std::string_view>({"present", "exited", "left-by-fork"});
@@ -102,6 +105,9 @@ void json_fields(MaybeConst<Wait> auto& wait, auto&& field) {
   field("timed", wait.timed, Written::always);
   field("releasers", wait.releasers, Written::if_set);
   field("needs_all", wait.needs_all, Written::if_set);
+  field("futures", wait.futures, Written::if_set);
+  field("needs_all_futures", wait.needs_all_futures, Written::if_set);
+  field("pool", wait.pool, Written::if_set);
 }
 
 void json_fields(MaybeConst<Thread> auto& thread, auto&& field) {
@@ -117,12 +123,34 @@ void json_fields(MaybeConst<Thread> auto& thread, auto&& field) {
   field("wait", thread.wait, Written::if_set);
   field("exception", thread.exception, Written::if_set);
   field("handling", thread.handling, Written::if_set);
+  field("torn", thread.torn, Written::if_set);
   field("frames", thread.stack, Written::always);
 }
 
 void json_fields(MaybeConst<AwaitedTask> auto& task, auto&& field) {
   field("name", task.name, Written::always);
   field("address", task.address, Written::always);
+}
+
+void json_fields(MaybeConst<AwaitedLock> auto& lock, auto&& field) {
+  field("address", lock.address, Written::always);
+  field("type", lock.type, Written::always);
+  field("name", lock.name, Written::always);
+}
+
+void json_fields(MaybeConst<Future> auto& future, auto&& field) {
+  field("address", future.address, Written::always);
+  field("state", future.state, Written::always);
+  field("tid", future.tid, Written::if_set);
+  field("pool", future.pool, Written::if_set);
+  field("task", future.task, Written::if_set);
+}
+
+void json_fields(MaybeConst<WorkerPool> auto& pool, auto&& field) {
+  field("address", pool.address, Written::always);
+  field("name", pool.name, Written::always);
+  field("threads", pool.threads, Written::if_set);
+  field("processes", pool.processes, Written::if_set);
 }
 
 void json_fields(MaybeConst<Task> auto& task, auto&& field) {
@@ -136,6 +164,11 @@ void json_fields(MaybeConst<Task> auto& task, auto&& field) {
   field("needs_all", task.needs_all, Written::always);
   field("awaits_future", task.awaits_future, Written::always);
   field("timed", task.timed, Written::always);
+  field("futures", task.futures, Written::if_set);
+  field("awaits_unknown", task.awaits_unknown, Written::if_set);
+  field("lock", task.lock, Written::if_set);
+  field("holds", task.holds, Written::if_set);
+  field("may_release", task.may_release, Written::if_set);
   field("frames", task.stack, Written::always);
 }
 
@@ -167,6 +200,7 @@ void json_fields(MaybeConst<Sample> auto& sample, auto&& field) {
   field("time", sample.time, Written::always);
   field("threads", sample.threads, Written::always);
   field("collectives", sample.collectives, Written::if_set);
+  field("moved_tasks", sample.moved_tasks, Written::if_set);
 }
 
 void json_fields(MaybeConst<Membership> auto& membership, auto&& field) {
@@ -219,6 +253,9 @@ void json_fields(MaybeConst<Process> auto& process, auto&& field) {
   field("membership", process.membership, Written::if_set);
   field("process_groups", process.process_groups, Written::if_set);
   field("missing_files", process.missing_files, Written::if_set);
+  field("unstopped", process.unstopped, Written::if_set);
+  field("futures", process.futures, Written::if_set);
+  field("pools", process.pools, Written::if_set);
 }
 
 }  // namespace unknot

@@ -27,6 +27,7 @@ struct Sample {
   std::vector<ThreadSample> threads;   // By tid. None if the process has exited.
   std::optional<int64_t> collectives;  // The sum of all the counters of its process groups.
 
+  std::vector<Address> moved_tasks;  // Of those that awaited a lock, a task or one of the process's futures.
   bool operator==(const Sample&) const = default;
 };
 

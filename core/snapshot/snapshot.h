@@ -7,6 +7,7 @@
 
 #include "core/base/address.h"
 #include "core/base/text.h"
+#include "core/snapshot/future.h"
 #include "core/snapshot/job.h"
 #include "core/snapshot/kernel_state.h"
 #include "core/snapshot/sample.h"
@@ -39,6 +40,7 @@ struct Thread {
   std::optional<Wait> wait;
   std::optional<Exception> exception;  // One that is being raised, or that ended the thread.
   std::optional<Exception> handling;   // A Python exception that it has caught, and is still dealing with.
+  bool torn = false;  // It ran while it was read, so its frames and its wait may be from different moments.
 };
 
 enum class Origin : uint8_t { live, core, text };
@@ -71,6 +73,9 @@ struct Process {
   std::optional<Membership> membership;
   std::vector<ProcessGroup> process_groups;
   std::vector<MissingFile> missing_files;
+  bool unstopped = false;  // It was read while it ran.
+  std::vector<Future> futures;
+  std::vector<WorkerPool> pools;
 };
 
 struct Snapshot {

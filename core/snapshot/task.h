@@ -19,6 +19,14 @@ struct AwaitedTask {
   bool operator==(const AwaitedTask&) const = default;
 };
 
+// An asyncio Lock or Semaphore that is taken. Neither records by whom.
+struct AwaitedLock {
+  Address address;
+  Text type;  // "Lock"
+  Text name;  // Its variable.
+  bool operator==(const AwaitedLock&) const = default;
+};
+
 struct Task {
   Address address;  // Names need not be unique.
   std::string name;
@@ -31,6 +39,12 @@ struct Task {
   bool awaits_future = false;  // It awaits something that is no task, alone or besides.
   std::optional<bool> timed;   // A timer will wake or cancel it.
   Stack stack;
+  std::vector<Address> futures;  // Those of the process's futures that it awaits.
+  bool awaits_unknown = false;   // Beside these, it awaits a future that is not among them.
+  std::optional<AwaitedLock> lock;
+  // Of the locks that some task awaits: those that it has taken, and those that it could release besides.
+  std::vector<Address> holds;
+  std::vector<Address> may_release;
 };
 
 }  // namespace unknot

@@ -68,6 +68,9 @@ struct Wait {
   std::vector<Releaser> releasers;  // Empty if unknown.
   bool needs_all = false;           // Every releaser must act, not just one.
 
+  std::vector<Address> futures;  // Those that it waits for, if all are among the process's.
+  bool needs_all_futures = false;
+  std::optional<Address> pool;  // One of the process's, whose workers it waits for.
   bool operator==(const Wait&) const = default;
 };
 

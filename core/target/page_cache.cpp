@@ -13,12 +13,24 @@ const PageCache::Page& PageCache::page_at(Address start) {
   if (found == pages_.end()) {
     auto page = std::make_unique_for_overwrite<Page>();
     page->readable = source_.read_some(start, page->bytes);
-    if (pages_.size() >= limits::cached_memory / page_size) pages_.clear();
+    const bool is_full = pages_.size() >= limits::cached_memory / page_size;
+    if (is_full && when_full_ == WhenFull::keep_pages) {
+      overflow_ = std::move(page);
+      last_start_ = start;
+      return *(last_ = overflow_.get());
+    }
+    if (is_full) pages_.clear();
     found = pages_.emplace(start, std::move(page)).first;
   }
   last_start_ = start;
   last_ = found->second.get();
   return *last_;
+}
+
+bool PageCache::holds(Address address) const {
+  const size_t skipped = address.value() % page_size;
+  const auto found = pages_.find(address - skipped);
+  return found != pages_.end() && skipped < found->second->readable;
 }
 
 size_t PageCache::read_some(Address address, std::span<std::byte> buffer) {

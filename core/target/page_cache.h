@@ -14,7 +14,12 @@ class PageCache final : public Memory {
  public:
   static constexpr size_t page_size = 4096;
 
-  explicit PageCache(Memory& source) : source_(source) {}
+  enum class WhenFull : uint8_t { drop_pages, keep_pages };
+
+  explicit PageCache(Memory& source, WhenFull when_full = WhenFull::drop_pages)
+      : source_(source), when_full_(when_full) {}
+
+  bool holds(Address address) const;
 
   size_t read_some(Address address, std::span<std::byte> buffer) override;
 
@@ -27,6 +32,8 @@ class PageCache final : public Memory {
   const Page& page_at(Address start);
 
   Memory& source_;
+  WhenFull when_full_;
+  std::unique_ptr<Page> overflow_;  // The last page that there was no room to keep.
   std::unordered_map<Address, std::unique_ptr<Page>> pages_;
   Address last_start_;
   const Page* last_ = nullptr;

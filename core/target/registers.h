@@ -18,6 +18,8 @@ struct Registers {
   std::array<uint64_t, 6> call_arguments{};
   // The call that the thread is in. x86-64: orig_rax if not negative, with rdi, rsi, rdx, r10, r8, r9.
   std::optional<SystemCall> system_call;
+  // The stop makes that call fail, and not restart. A socket's calls do so only if the socket has a timeout.
+  bool call_is_interrupted = false;
 };
 
 }  // namespace unknot

@@ -67,6 +67,13 @@ struct Symbol {
   Text module;
 };
 
+// What a target does around `while_stopped`.
+enum class Motion : uint8_t {
+  at_rest,          // A core, or a process in a debugger.
+  stopped_briefly,  // It runs before and after.
+  running,          // It was not stopped after all.
+};
+
 class Target : public Memory {
  public:
   virtual TargetInfo info() = 0;
@@ -96,6 +103,13 @@ class Target : public Memory {
   // Hands over what the user should know about this source, such as a library that is missing.
   virtual std::vector<std::string> take_warnings() { return {}; }
   virtual std::vector<MissingFile> missing_files() { return {}; }
+
+  // Known from the moment at which `while_stopped` calls back.
+  virtual Motion motion() { return Motion::at_rest; }
+  // As `read_some`, but only what is known to be as it was during the stop.
+  virtual size_t read_frozen(Address address, std::span<std::byte> buffer) {
+    return read_some(address, buffer);
+  }
 };
 
 }  // namespace unknot

@@ -50,6 +50,14 @@ class LiveTarget final : public UnwindingTarget {
     return memory_.read_some(address, buffer);
   }
 
+  size_t read_frozen(Address address, std::span<std::byte> buffer) override {
+    return memory_.read_kept(address, buffer);
+  }
+
+  Motion motion() override {
+    return stopping_ == Stopping::never ? Motion::running : Motion::stopped_briefly;
+  }
+
   TargetInfo info() override {
     const LoadedModule* program = space().executable();
     return {.pid = process_,

@@ -64,8 +64,13 @@ bool ProcessMemory::is_forbidden() {
 }
 
 size_t ProcessMemory::read_some(Address address, std::span<std::byte> buffer) {
+  const size_t count = read_kept(address, buffer);
+  return count > 0 ? count : read_now(address, buffer);
+}
+
+size_t ProcessMemory::read_kept(Address address, std::span<std::byte> buffer) const {
   const auto next = stacks_.upper_bound(address);
-  if (next == stacks_.end() || address < next->second.begin) return read_now(address, buffer);
+  if (next == stacks_.end() || address < next->second.begin) return 0;
   const auto& [end, copy] = *next;
   const size_t count = std::min(buffer.size(), end - address);
   std::memcpy(buffer.data(), &copy.bytes[address - copy.begin], count);

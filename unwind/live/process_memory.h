@@ -17,6 +17,9 @@ class ProcessMemory final : public Memory {
 
   size_t read_some(Address address, std::span<std::byte> buffer) override;
 
+  // Only from the stacks that were kept.
+  size_t read_kept(Address address, std::span<std::byte> buffer) const;
+
   // One that lived at the last read. Its folder in /proc shows the process's files.
   ThreadId living_thread() const { return thread_; }
   bool is_forbidden();

@@ -42,7 +42,10 @@ CopiedLocks copy_locks(Memory& target, const ProcessCopy& copy) {
     const auto& registers = copy.threads[i].native.registers;
     const Address sp = registers ? registers->sp : Address();
     // The target keeps the stacks by itself.
-    if (!is_near_stack_top(futex->word, sp)) glibc::keep_lock_words(*copy.memory, futex->word);
+    if (!is_near_stack_top(futex->word, sp)) {
+      glibc::keep_lock_words(*copy.frozen, futex->word);
+      glibc::stream_lock_owner(*copy.frozen, *futex);  // Keeps its owner's descriptor.
+    }
     if (!copy.runtime) continue;
     if (!finder) {
       finder.emplace(target, copy);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/capture/locks/musl_waits.h"
-#include "core/capture/locks/python_lock_finder.h"
 
 namespace unknot {
 namespace {
@@ -14,9 +13,9 @@ bool is_forked(const ProcessCopy& copy, System& system) {
   }
   if (copy.info.forked) return true;
   // Without the kernel's word: a multiprocessing worker runs on top of the frames that forked it.
-  return std::ranges::any_of(copy.python.threads, [](const python::ThreadState& state) {
-    const auto starts_worker = [](const auto& callee, const auto& caller) {
-      return runs(callee, "process.py", "_bootstrap") && runs(caller, "popen_fork.py", "_launch");
+  return std::ranges::any_of(copy.python.threads, [&](const python::ThreadState& state) {
+    const auto starts_worker = [&](const auto& callee, const auto& caller) {
+      return copy.markers->is(callee, Marker::starts_worker) && copy.markers->is(caller, Marker::forks);
     };
     return std::ranges::adjacent_find(state.stack.frames, starts_worker) != state.stack.frames.end();
   });
@@ -54,7 +53,7 @@ std::optional<Wait> LockWaits::of(const MergedThread& thread) {
   if (!lock) return std::nullopt;
   Wait wait = native_.of(thread, lock->futex);
   // A thread that has been woken stays inside of the call until it gets a CPU, as when a joined one ends.
-  const auto word = copy_.memory->read<uint32_t>(lock->futex.word);
+  const auto word = copy_.frozen->read<uint32_t>(lock->futex.word);
   if (wait.kind == WaitKind::futex && word && *word != lock->futex.expected) return std::nullopt;
   return wait;
 }

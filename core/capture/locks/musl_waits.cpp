@@ -20,7 +20,7 @@ std::optional<Releaser> likely_holder(const ProcessCopy& copy, const CopiedThrea
     const auto& lock = copy.locks.by_thread[i];
     if (!lock && pauses(copy.threads[i])) continue;
     if (!lock || lock->futex.timed || lock->futex.shared) return std::nullopt;
-    const auto other = musl::mutex_at(*copy.memory, lock->futex);
+    const auto other = musl::mutex_at(*copy.frozen, lock->futex);
     if (!other || other->address == mutex) continue;
     if (holder != nullptr) return std::nullopt;
     holder = &copy.threads[i];
@@ -44,9 +44,9 @@ bool runs_on_musl(Memory& memory, const CopiedThread& thread) {
 
 Wait musl_wait(const ProcessCopy& copy, ThreadDirectory& threads, const MergedThread& waiter,
                const FutexWait& futex) {
-  Memory& memory = *copy.memory;
+  FrozenMemory& memory = *copy.frozen;
   const auto is_in = [&](std::string_view part) { return waiting_frame(waiter.native, part).has_value(); };
-  if (const auto tid = musl::tid_in_descriptor(memory, musl::joined_descriptor(futex))) {
+  if (const auto tid = musl::tid_in_descriptor(*copy.memory, musl::joined_descriptor(futex))) {
     Wait wait{.kind = WaitKind::join, .address = futex.word};
     if (const CopiedThread* joined = threads.with_inner_tid(*tid)) {
       wait.releasers.push_back(

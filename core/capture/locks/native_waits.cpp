@@ -34,7 +34,7 @@ std::optional<size_t> waiting_frame(const NativeStack& stack, std::string_view p
 
 Wait NativeWaits::of(const MergedThread& waiter, const FutexWait& futex) {
   std::optional<Wait> wait;
-  if (runs_on_musl(memory_, *waiter.thread)) wait = musl_wait(copy_, threads_, waiter, futex);
+  if (runs_on_musl(*copy_.memory, *waiter.thread)) wait = musl_wait(copy_, threads_, waiter, futex);
   if (!wait) wait = as_join(waiter, futex);
   if (!wait) wait = as_rwlock(waiter, futex);
   if (!wait) wait = as_mutex(waiter, futex);

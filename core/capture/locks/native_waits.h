@@ -12,7 +12,7 @@ std::optional<size_t> waiting_frame(const NativeStack& stack, std::string_view p
 class NativeWaits {
  public:
   NativeWaits(Target& target, const ProcessCopy& copy, ThreadDirectory& threads)
-      : target_(target), copy_(copy), memory_(*copy.memory), threads_(threads), initialisers_(target, copy) {}
+      : target_(target), copy_(copy), memory_(*copy.frozen), threads_(threads), initialisers_(target, copy) {}
 
   Wait of(const MergedThread& waiter, const FutexWait& futex);
 
@@ -26,7 +26,7 @@ class NativeWaits {
 
   Target& target_;
   const ProcessCopy& copy_;
-  Memory& memory_;
+  FrozenMemory& memory_;
   ThreadDirectory& threads_;
   Initialisers initialisers_;
   std::unordered_map<Address, std::optional<Symbol>> symbols_;

@@ -20,11 +20,11 @@ bool is_near_stack_top(Address word, Address sp) {
 }
 
 bool runs(const PythonFrame& frame, std::string_view path_end, std::string_view function) {
-  return frame.code->name == function && frame.code->file.view().ends_with(path_end);
+  return python::runs_function(frame, path_end, function);
 }
 
 PythonLockFinder::PythonLockFinder(Memory& stacks, const ProcessCopy& copy)
-    : stacks_(stacks), copy_(copy), objects_(*copy.memory, copy.runtime->layout) {
+    : stacks_(stacks), copy_(copy), objects_(*copy.frozen, copy.runtime->layout) {
   const python::Layout& layout = objects_.layout;
   if (layout.runtime_gil && !layout.interpreter_gil)
     gils_.push_back(copy.runtime->state + layout.runtime_gil);
@@ -141,7 +141,7 @@ PythonLock PythonLockFinder::describe(const LockObject& lock, bool held, const T
 PythonLock PythonLockFinder::describe_plain(Address lock, bool held, const ThreadState* state) {
   if (state != nullptr) {
     const PythonFrame& frame = state->stack.frames.front();
-    if (runs(frame, "threading.py", "wait")) return {WaitKind::condition, lock};
+    if (copy_.markers->is(frame, Marker::condition_wait)) return {WaitKind::condition, lock};
     const Address self = locals_.slot(frame, 0);
     if (frame.code->name == "acquire" && objects_.type_name(self) == "_ModuleLock" &&
         python::attribute(objects_, self, "wakeup") == lock) {

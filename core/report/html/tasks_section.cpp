@@ -32,7 +32,7 @@ void write_group(const TaskGroup& group, bool open, Markup& out) {
           open ? " open" : "", tasks_title(group.tasks), group.activity);
   const auto frames = group.tasks.front()->stack.frames();
   const size_t shown = std::min(frames.size(), limits::html_task_frames);
-  for (size_t i = 0; i < shown; ++i) write_task_frame(frames[i], {.user = !is_in_asyncio(frames[i])}, i, out);
+  for (size_t i = 0; i < shown; ++i) write_frame(frames[i], {.user = !is_in_asyncio(frames[i])}, i, out);
   if (shown < frames.size()) out.add("<p class=\"gap\">{}</p>", counted(frames.size() - shown, "more frame"));
   out.add("</details>\n");
 }

@@ -101,6 +101,7 @@ class X86Processor final : public Processor {
     if (const auto number = static_cast<int64_t>(set.general[orig_rax]); number >= 0) {
       const SystemCall call = system_call_in(frame, number);
       if (!has_ended(call, frame.get(rax).value_or(0))) thread.by_meaning.system_call = call;
+      thread.by_meaning.call_is_interrupted = static_cast<int64_t>(frame.get(rax).value_or(0)) == interrupted;
     }
     return thread;
   }

@@ -1,0 +1,31 @@
+// What the rules say about Python frames that are still being captured.
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+
+#include "core/python/frames.h"
+#include "core/rules/rules.h"
+
+namespace unknot::python {
+
+bool frame_matches(const FramePattern& pattern, const PythonFrame& frame);
+
+// Whether the frame runs this function of a file whose path ends in these whole parts. It is for the code
+// that reads one library's objects; anything else belongs in a rule.
+bool runs_function(const PythonFrame& frame, std::string_view path_end, std::string_view function);
+
+// Valid for one stop of the target.
+class Markers {
+ public:
+  explicit Markers(const Rules& rules) : rules(rules) {}
+
+  const Rules& rules;
+
+  bool is(const PythonFrame& frame, Marker marker);
+
+ private:
+  std::unordered_map<Address, uint32_t> known_;  // A bit for each marker, by code object.
+};
+
+}  // namespace unknot::python
