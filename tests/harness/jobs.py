@@ -1,4 +1,4 @@
-"""Starts fixtures/job/ddp.py on real PyTorch, in a network namespace of its own."""
+"""Starts a script of fixtures/job/ on real PyTorch, in a network namespace of its own."""
 
 import contextlib
 import json
@@ -6,9 +6,8 @@ import os
 import shutil
 import signal
 import subprocess
-from pathlib import Path
 
-from harness.program import Program, wait_until
+from harness.program import Program, descendants, wait_until
 from harness.reports import unknot
 from harness.settings import FIXTURES, unavailable
 
@@ -25,31 +24,24 @@ def own_network():
     return [*unshare, "sh", "-c", f'{ip} link set lo up && exec "$@"', "sh"]
 
 
-def launch_command(python, launcher, ranks, scene):
+def launch_command(python, launcher, ranks, scene, script=DDP):
     if launcher == "torchrun":
-        return [python, "-m", "torch.distributed.run", f"--nproc_per_node={ranks}", DDP, scene]
+        # On Python 3.11, PyTorch 1.13 (Debian's) cannot parse "0", the default of these two options.
+        # Redirecting only a rank that does not exist means the same.
+        redirect_nothing = [f"--redirects={ranks}:1", f"--tee={ranks}:1"]
+        torchrun = [python, "-m", "torch.distributed.run", f"--nproc_per_node={ranks}", *redirect_nothing]
+        return [*torchrun, script, scene]
     if launcher == "mpirun":
         mpirun = shutil.which("mpirun") or unavailable("mpirun")
-        return [mpirun, "--allow-run-as-root", "--oversubscribe", "-n", ranks, python, DDP, scene]
-    return [python, DDP, scene, f"--{launcher}", ranks]
-
-
-def descendants(pid):
-    parents = {}
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with contextlib.suppress(OSError, IndexError):
-            parents[int(stat.parent.name)] = int(stat.read_bytes().rpartition(b") ")[2].split()[1])
-    found = [pid]
-    for each in found:
-        found += [child for child, parent in parents.items() if parent == each]
-    return found[1:]
+        return [mpirun, "--allow-run-as-root", "--oversubscribe", "-n", ranks, python, script, scene]
+    return [python, script, scene, f"--{launcher}", ranks]
 
 
 class Job(Program):
     """`launcher` is torchrun, mpirun, spawn or fork. `ranks` has each rank's process id."""
 
-    def __init__(self, interpreter, scene, ranks=2, launcher="fork", env=None):
-        command = launch_command(interpreter.path, launcher, ranks, scene)
+    def __init__(self, interpreter, scene, ranks=2, launcher="fork", env=None, script=DDP):
+        command = launch_command(interpreter.path, launcher, ranks, scene, script)
         # Open MPI would look for ssh, which one host does not need.
         env = {"GLOO_SOCKET_IFNAME": "lo", "OMPI_MCA_plm_rsh_agent": "false", **(env or {})}
         super().__init__(*own_network(), *command, env=env, ready=False)

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import random
 import re
 import shutil
 import subprocess
@@ -84,6 +85,28 @@ def early_release(release):
 def torch_interpreters():
     """Debian's PyTorch, and conda-forge's current one."""
     return [each for each in (DEBIAN, _installed_in(MATRIX / "torch", "conda")) if each]
+
+
+def conda_torch():
+    """For use inside a test."""
+    return _installed_in(MATRIX / "torch", "conda") or unavailable("conda-forge's PyTorch")
+
+
+# These two choose by what is installed, so .ci/run repeats the test files that call them with apt's
+# packages alone.
+def newest_torch():
+    return torch_interpreters()[-1]
+
+
+def some_interpreters(count, seed, since=(3, 6)):
+    known = interpreters(since)
+    return random.Random(seed).sample(known, min(len(known), count))
+
+
+def interpreters_with(package):
+    """Debian's, which has all that the tests import, and those to which scripts/matrix adds this package."""
+    prefixes = {found.parents[3] for found in MATRIX.glob(f"python-*/lib/*/site-packages/{package}")}
+    return [DEBIAN, *(_installed_in(prefix, "conda") for prefix in sorted(prefixes))]
 
 
 @functools.cache

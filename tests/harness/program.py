@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import resource
 import select
 import shutil
@@ -25,6 +26,32 @@ def wait_until(condition, what):
 
 def thread_state(pid, tid):
     return Path(f"/proc/{pid}/task/{tid}/stat").read_bytes().rpartition(b") ")[2][:1].decode()
+
+
+def descendants(pid):
+    parents = {}
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError, IndexError):
+            parents[int(stat.parent.name)] = int(stat.read_bytes().rpartition(b") ")[2].split()[1])
+    found = [pid]
+    for each in found:
+        found += [child for child, parent in parents.items() if parent == each]
+    return found[1:]
+
+
+def _context_switches(pids):
+    """Of each thread of these processes. None unless all of them sleep or have exited."""
+    counts = {}
+    try:
+        for pid in pids:
+            for tid in os.listdir(f"/proc/{pid}/task"):
+                status = Path(f"/proc/{pid}/task/{tid}/status").read_bytes()
+                if not re.search(rb"^State:\s+[SZ]", status, re.MULTILINE):
+                    return None
+                counts[tid] = re.findall(rb"ctxt_switches:\s+(\d+)", status)
+    except (FileNotFoundError, ProcessLookupError):
+        return None
+    return counts
 
 
 def gcore(pid, core):
@@ -94,6 +121,17 @@ class Program:
             return looks[-2:] == [True, True]
 
         wait_until(asleep, "the fixture's threads sleep")
+        return self
+
+    def wait_until_at_rest(self):
+        """Until all its threads and its descendants' sleep at one moment: none ran between two looks."""
+        looks = []
+
+        def at_rest():
+            looks.append(_context_switches([self.pid, *descendants(self.pid)]))
+            return looks[-1] and looks[-2:] == [looks[-1]] * 2
+
+        wait_until(at_rest, "the fixture's processes sleep")
         return self
 
     def gcore(self):

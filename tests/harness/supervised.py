@@ -5,8 +5,7 @@ import json
 import os
 import signal
 
-from harness.jobs import descendants
-from harness.program import Program, wait_until
+from harness.program import Program, descendants, wait_until
 from harness.settings import BUILD, FIXTURES, UNKNOT
 
 NATIVE_JOB = BUILD / "fixtures/native_job"

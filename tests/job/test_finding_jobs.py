@@ -7,9 +7,9 @@ import uuid
 
 import pytest
 
-from harness.jobs import QUICKLY, Job, descendants
-from harness.matrix import torch_interpreters
-from harness.program import Program
+from harness.jobs import QUICKLY, Job
+from harness.matrix import newest_torch, torch_interpreters
+from harness.program import Program, descendants
 from harness.reports import unknot
 from harness.settings import SOAK
 
@@ -23,9 +23,7 @@ def roles(report):
 
 @pytest.mark.parametrize("launcher", ["torchrun", "spawn", "mpirun"])
 def test_the_launcher_a_rank_and_a_worker_lead_to_the_same_job(launcher):
-    for torch in TORCHES if SOAK else [TORCHES[-1 if launcher == "torchrun" else 0]]:
-        if launcher == "torchrun" and torch is not TORCHES[-1]:
-            continue  # Debian's torchrun does not start on Debian's Python.
+    for torch in TORCHES if SOAK else [newest_torch() if launcher == "torchrun" else TORCHES[0]]:
         with Job(torch, "worker-file", launcher=launcher) as job:
             report = job.settled_report()
             (worker,) = descendants(job.ranks[1])
@@ -44,7 +42,7 @@ def test_the_launcher_a_rank_and_a_worker_lead_to_the_same_job(launcher):
 
 
 def test_a_rank_that_never_started_is_missing():
-    with Job(TORCHES[-1], "absent") as job:
+    with Job(newest_torch(), "absent") as job:
         (main,) = job.settled_report()["findings"]
     assert (main["kind"], main["ranks"]) == ("missing-rank", [2])
     assert "init_process_group" in " ".join(main["evidence"])

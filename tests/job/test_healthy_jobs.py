@@ -3,7 +3,7 @@
 import pytest
 
 from harness.jobs import Job
-from harness.matrix import torch_interpreters
+from harness.matrix import newest_torch, torch_interpreters
 from harness.settings import SOAK
 
 TORCHES = torch_interpreters()
@@ -11,7 +11,7 @@ TORCHES = torch_interpreters()
 
 @pytest.mark.parametrize("torch", TORCHES, ids=str)
 def test_a_working_job_has_no_fault(torch):
-    looks = (200 if torch is TORCHES[-1] else 40) if SOAK else 3
+    looks = (200 if torch == newest_torch() else 40) if SOAK else 3
     with Job(torch, "healthy", ranks=3) as job:
         for _ in range(looks):
             report = job.report()
@@ -22,6 +22,6 @@ def test_a_working_job_has_no_fault(torch):
 
 
 def test_a_rank_that_is_slow_in_every_step_is_waited_for():
-    with Job(TORCHES[-1], "slow") as job:
+    with Job(newest_torch(), "slow") as job:
         for _ in range(10 if SOAK else 2):
             assert [each["kind"] for each in job.report()["findings"]] == ["busy"]

@@ -8,12 +8,12 @@ import subprocess
 import pytest
 
 from harness.jobs import QUICKLY, Job
-from harness.matrix import torch_interpreters
+from harness.matrix import newest_torch, torch_interpreters
 from harness.program import Program, gcore, thread_state, wait_until
 from harness.reports import unknot
 from harness.settings import MATRIX, SOAK, TIMEOUT, unavailable
 
-NEWEST = torch_interpreters()[-1]
+NEWEST = newest_torch()
 every_torch = pytest.mark.parametrize("torch", torch_interpreters(), ids=str)
 some_torch = every_torch if SOAK else pytest.mark.parametrize("torch", [NEWEST], ids=str)
 

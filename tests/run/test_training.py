@@ -6,18 +6,17 @@ import signal
 import pytest
 
 from harness.jobs import launch_command, own_network
-from harness.matrix import DEBIAN, torch_interpreters
+from harness.matrix import newest_torch, torch_interpreters
 from harness.program import wait_until
 from harness.reports import functions
 from harness.settings import SOAK
 from harness.supervised import Supervised
 
-PYTHONS = torch_interpreters() if SOAK else torch_interpreters()[-1:]
+PYTHONS = torch_interpreters() if SOAK else [newest_torch()]
 
 
 def ddp(python, scene, options):
-    # Debian's torchrun does not start on Debian's Python.
-    command = launch_command(python.path, "spawn" if python is DEBIAN else "torchrun", 2, scene)
+    command = launch_command(python.path, "torchrun", 2, scene)
     return Supervised(options, command, launcher=own_network(), env={"GLOO_SOCKET_IFNAME": "lo"})
 
 
