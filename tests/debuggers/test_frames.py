@@ -146,9 +146,11 @@ def test_a_mistake_gets_one_line(scene):
 
 
 def test_the_debugger_prints_objects_as_values(scene):
-    _, _, said = scene
-    if said["by count selected"].out != "hold\n":
+    debugger, _, said = scene
+    # Judged by lldb's own backtrace, with unknot's additions off.
+    if debugger.kind == "lldb" and not re.search(r"`hold\b", said["off"].out):
         pytest.skip("lldb cannot unwind this interpreter")
+    assert said["by count selected"].out == "hold\n"
     payload, pair, *others = said["own values"].out.splitlines()
     assert payload.endswith(PAYLOAD) and pair.endswith("(12, 'outer')")
     assert len(others) == 3 and all(re.search(r"(0x[0-9a-f]+|nullptr)$", each) for each in others)

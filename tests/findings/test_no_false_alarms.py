@@ -1,26 +1,27 @@
 """Healthy programs never get a fault: over 1,000 reports in a soak run, and a seeded few otherwise."""
 
 import json
-import random
 
 import pytest
 
 from harness import matrix
+from harness.findings import BRIEFLY, look
+from harness.processes import faults
 from harness.program import Program
 from harness.reports import unknot
-from harness.settings import SOAK
+from harness.settings import SOAK, TIMEOUT
 
 PROGRAMS = """contention lock_as_signal signal_inside_with timed_cycle conditions pools queues joins pipes
     processes file_locks event_loop imports native_locks native_wait_with_gil
     nested_pools locks_by_hand sleeping_holder""".split()
+BACKGROUND = """feeds_by_print feeds_by_logging feeds_by_redirected_stderr
+    releases_under_a_harmless_name releases_from_a_timer releases_through_a_callback""".split()
 SINGLE_SAMPLES = 20 if SOAK else 3
 
 
 def cases():
-    chance = random.Random(5)
-    known = matrix.interpreters()
     for name in PROGRAMS:
-        for interpreter in chance.sample(known, min(len(known), 4 if SOAK else 1)):
+        for interpreter in matrix.some_interpreters(4 if SOAK else 1, seed=name):
             yield name, interpreter
     for interpreter in matrix.torch_interpreters()[: None if SOAK else 1]:
         yield "training", interpreter
@@ -46,3 +47,13 @@ def test_a_pool_that_reuses_its_futures_addresses_has_no_fault():
         for _ in range(500 if SOAK else 20):
             result = unknot("why", "--fail-on-fault", "--samples", "1", program.pid)
             assert result.returncode == 0, result.stdout
+
+
+@pytest.mark.parametrize("name", BACKGROUND)
+def test_a_thread_that_looks_like_a_heartbeat_may_end_the_wait(name):
+    for python in matrix.interpreters() if SOAK else matrix.some_interpreters(2, seed=name):
+        with Program.python(python, "healthy/background.py", name, 0.01) as program:
+            assert program.process.wait(TIMEOUT) == 0
+        # With so long a pause, no sample sees the thread move.
+        with Program.python(python, "healthy/background.py", name, 3600) as program:
+            assert faults(look(program.wait_until_at_rest().pid, *BRIEFLY)) == [], python
