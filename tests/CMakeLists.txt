@@ -11,6 +11,10 @@ add_library(test_main OBJECT main.cpp)
 target_link_libraries(test_main PUBLIC Catch2::Catch2 rapidcheck nlohmann_json::nlohmann_json)
 target_compile_definitions(test_main INTERFACE TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 
+# The part of the lldb plugin that needs no lldb.
+add_library(unknot_lldb_plugin STATIC EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/lldb_plugin/frame_rule.cpp)
+target_link_libraries(unknot_lldb_plugin PUBLIC unknot_core)
+
 # The tests mirror the source folders: one Catch2 program for each that has C++ tests.
 file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(TRANSFORM unit_tests REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)

@@ -1,7 +1,10 @@
-"""The README and docs/: every command runs, every example is real, and every link leads somewhere."""
+"""The README and docs/: unknot's commands run, every example is real, and every link leads somewhere."""
 
+import os
 import re
+import shlex
 import shutil
+import subprocess
 
 import pytest
 from docs.desk import Desk
@@ -15,14 +18,14 @@ from harness.layouts import compile_probe
 from harness.matrix import DEBIAN
 from harness.program import Program
 from harness.reports import unknot
-from harness.settings import FIXTURES, ROOT
+from harness.settings import FIXTURES, ROOT, TIMEOUT, environment
 
 BLOCKS = [block for page in PAGES for block in pages.blocks(page)]
 SCRIPTS = [block for block in BLOCKS if block.language == "sh"]
 DIALOGUES = [block for block in BLOCKS if not block.language and block.steps()]
 OUTPUTS = [block for block in BLOCKS if not block.language and not block.steps()]
 
-# The project's own scripts have their own tests; here they only have to exist.
+# These install, build or measure for minutes, so they are only loaded here. .ci/run runs the README's.
 PROJECT_SCRIPT = re.compile(r"^(?:sudo )?((?:scripts|bench|\.ci)/[\w.-]+)")
 
 
@@ -79,11 +82,29 @@ def run(desk, command):
     assert result.returncode == 0, f"{command}\n{result.stdout}"
 
 
+def assert_loads_and_knows_its_options(script, command):
+    def output(*words):
+        return subprocess.check_output(
+            words, text=True, timeout=TIMEOUT, env=environment(), cwd=script.parent
+        )
+
+    assert os.access(script, os.X_OK)
+    options = [word for word in shlex.split(command, comments=True) if word.startswith("--")]
+    if script.suffix != ".py":
+        output("bash", "-n", script)
+        usage = "".join(re.findall(r"Usage: .*", script.read_text()))
+    elif options:
+        usage = output(script, "--help")
+    else:
+        usage = output(DEBIAN.path, "-c", f"import {script.stem}")
+    assert set(options) <= set(re.findall(r"--[\w-]+", usage)), command
+
+
 @pytest.mark.parametrize("block", SCRIPTS, ids=str)
 def test_a_block_of_commands_runs(desk, block):
     for step in block.steps():
         if script := PROJECT_SCRIPT.match(step.command):
-            assert (ROOT / script[1]).is_file()
+            assert_loads_and_knows_its_options(ROOT / script[1], step.command)
         else:
             run(desk, bound(step.command))
 

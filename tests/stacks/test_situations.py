@@ -69,7 +69,12 @@ def test_no_python_frame_is_lost_under_the_jit(series, source):
     with Program.python(interpreter(series), "stacks/hot_loop.py", env={"PYTHON_JIT": "1"}) as program:
         (thread,) = threads(report(source, "bt all", program.wait_until_asleep()))
     assert_agrees(thread, program.account)
-    assert thread["end"] == "broken" or call_order(thread)[-3:] == ["loop", "c_outer", "<module>"]
+    if source and thread["end"] == "broken":
+        # Only the shell reads code that has no unwind tables. A debugger must get as far as that code.
+        assert call_order(thread) == ["c_park", "__index__", "loop", "<module>"]
+    else:
+        assert thread["end"] == "complete"
+        assert call_order(thread) == ["c_park", "__index__", "loop", "c_outer", "<module>"]
 
 
 @every_source

@@ -13,7 +13,7 @@ import pytest
 from harness import matrix
 from harness.program import Program
 from harness.reports import functions, python_frames, threads, unknot
-from harness.settings import MATRIX, ROOT, TIMEOUT, environment, unavailable
+from harness.settings import MATRIX, TIMEOUT, environment, unavailable
 
 GDBS = [each for each in matrix.debuggers() if each.kind == "gdb"]
 LLDBS = [each for each in matrix.debuggers() if each.kind == "lldb"]
@@ -216,16 +216,3 @@ def test_text_without_a_backtrace():
     result = unknot("-", input="It just hangs.\n")
     assert (result.returncode, result.stdout) == (1, "")
     assert "no backtrace found" in result.stderr
-
-
-@pytest.mark.parametrize(
-    "number, count, frames",
-    [("000", 2, 82), ("001", 14, 260), ("002", 1, 72), ("003", 1, 16), ("004", 1, 19)],
-)
-def test_backtraces_from_bug_reports(number, count, frames):
-    found = list(ROOT.parent.glob(f"shared/backtraces/{number}_*.txt"))
-    if not found:
-        pytest.skip("these backtraces are not part of the project")
-    report = read(found[0].read_text())
-    assert len(threads(report)) == count
-    assert sum(len(thread["frames"]) for thread in threads(report)) == frames

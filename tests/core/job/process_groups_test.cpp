@@ -1,4 +1,5 @@
-// An NCCL process group, laid out by hand as its header has it. Gloo's are tested on the real thing.
+// NCCL process groups of several releases, laid out by hand. tests/job/test_nccl_layout.py checks the current
+// layout against PyTorch's headers. Gloo's groups are tested on the real thing.
 #include "core/capture/process_groups.h"
 
 #include <catch2/catch.hpp>
