@@ -26,6 +26,7 @@ unknot_builds_in(CLI/CLI.hpp nlohmann/json.hpp tl/expected.hpp toml++/toml.h ${I
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS UNKNOT_VERSION="${PROJECT_VERSION}")
 
 unknot_embed(unknot_core builtin_layouts ${PROJECT_SOURCE_DIR}/layouts/tables/*.json)
+unknot_embed(unknot_core builtin_opcodes ${PROJECT_SOURCE_DIR}/layouts/opcodes/*.json)
 unknot_embed(unknot_core builtin_rules ${CMAKE_CURRENT_SOURCE_DIR}/rules/builtin/*.toml)
 
 # The page's Content-Security-Policy admits its style and its script by their hashes.

@@ -186,5 +186,10 @@
   FIELD(values_count, "_dictvalues.size", "") \
   FIELD(values_capacity, "_dictvalues.capacity", "") \
   FIELD(values_valid, "_dictvalues.valid", "") \
-  FIELD(values_items, "_dictvalues.values", "")
+  FIELD(values_items, "_dictvalues.values", "") \
+  \
+  FIELD(code_instructions, "PyCodeObject.co_code", "") \
+  FIELD(code_monitoring, "PyCodeObject._co_monitoring", "") \
+  FIELD(monitoring_lines, "_PyCoMonitoringData.lines", "") \
+  FIELD(monitoring_opcodes, "_PyCoMonitoringData.per_instruction_opcodes", "")
 // clang-format on

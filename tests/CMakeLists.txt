@@ -32,6 +32,10 @@ foreach(folder ${folders})
   set_tests_properties(${folder} PROPERTIES LABELS unit TIMEOUT 1500)
 endforeach()
 
+add_executable(dump_bytecode bytecode/dump_bytecode.cpp)
+set_target_properties(dump_bytecode PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(dump_bytecode PRIVATE unknot_system nlohmann_json::nlohmann_json)
+
 # The tests that drive real interpreters, debuggers and cores.
 file(GLOB_RECURSE real_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
 foreach(file ${real_tests})

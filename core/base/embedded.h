@@ -12,6 +12,7 @@ struct EmbeddedFile {
 };
 
 std::span<const EmbeddedFile> builtin_layouts();
+std::span<const EmbeddedFile> builtin_opcodes();
 std::span<const EmbeddedFile> builtin_rules();
 
 }  // namespace unknot

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/python/bytecode/exception_table.h"
 #include "core/python/dict.h"
 
 namespace unknot::python {
@@ -9,28 +10,13 @@ namespace {
 
 constexpr std::string_view exit_name = "__exit__";
 
-// Six bits a byte, the highest first; 0x40 means that more follow.
-uint64_t take_number(std::string_view& table) {
-  uint64_t number = 0;
-  for (bool more = true; more && !table.empty(); table.remove_prefix(1)) {
-    const auto byte = static_cast<uint8_t>(table.front());
-    number = number << 6 | (byte & 0x3FU);
-    more = (byte & 0x40U) != 0;
-  }
-  return number;
-}
-
 }  // namespace
 
 size_t handler_depth(std::string_view exception_table, int64_t offset) {
   const auto instruction = static_cast<uint64_t>(offset / 2);
-  while (!exception_table.empty()) {
-    const uint64_t start = take_number(exception_table);
-    const uint64_t length = take_number(exception_table);
-    take_number(exception_table);  // The handler.
-    const uint64_t depth = take_number(exception_table) >> 1;
-    if (start > instruction) break;
-    if (instruction - start < length) return depth;
+  while (const auto entry = take_exception_entry(exception_table)) {
+    if (entry->start > instruction) break;
+    if (instruction - entry->start < entry->length) return entry->stack_depth;
   }
   return 0;
 }

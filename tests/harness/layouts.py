@@ -7,6 +7,11 @@ from harness.settings import BUILD, ROOT
 
 GENERATOR = BUILD / "bin/unknot-layout"
 TABLES = ROOT / "layouts/tables"
+OPCODES = ROOT / "layouts/opcodes"
+
+
+def opcode_table(interpreter):
+    return subprocess.check_output([interpreter.path, "-I", ROOT / "layouts/opcode_table.py"], text=True)
 
 
 def generate(interpreter, file):
@@ -31,6 +36,8 @@ def main():
     newest = {each.series: each for each in by_release if binary_with_debug_info(each)}
     for series, each in newest.items():
         (TABLES / f"{series}.json").write_text(generate(each, binary_with_debug_info(each)))
+        if not each.free_threaded:
+            (OPCODES / f"{series}.json").write_text(opcode_table(each))
         print(f"{series}: from {each}")
 
 

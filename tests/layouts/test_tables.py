@@ -5,7 +5,15 @@ import subprocess
 
 import pytest
 
-from harness.layouts import GENERATOR, TABLES, binary_with_debug_info, compile_probe, generate
+from harness.layouts import (
+    GENERATOR,
+    OPCODES,
+    TABLES,
+    binary_with_debug_info,
+    compile_probe,
+    generate,
+    opcode_table,
+)
 from harness.matrix import interpreters, torch_interpreters
 
 EVERY_BUILD = sorted({*interpreters(), *torch_interpreters()}, key=str)
@@ -35,6 +43,12 @@ def test_the_table_matches_the_headers(interpreter, tmp_path):
     generated = json.loads(generate(interpreter, compile_probe(interpreter, tmp_path)))
     private = assert_agrees(interpreter, generated)
     assert not {name for name in private if name.startswith(("thread_", "frame_", "code_", "interpreter_"))}
+
+
+@pytest.mark.parametrize("interpreter", EVERY_BUILD, ids=str)
+def test_the_opcodes_match_the_interpreter(interpreter):
+    table = json.loads((OPCODES / "{}.{}.json".format(*interpreter.version)).read_text())
+    assert json.loads(opcode_table(interpreter)) == table
 
 
 def test_a_file_that_is_no_interpreter_is_refused(tmp_path):
