@@ -36,7 +36,7 @@ UnwindRule rule_returning_from(Value slot, Value return_address) {
 std::optional<Address> function_called_before(Address return_address, Memory& memory) {
   for (const uint64_t length : {5, 6}) {
     const auto call = decode(memory, return_address - length);
-    if (call && call->next == return_address && is_call(*call)) return target_of(*call, memory);
+    if (call && call->next == return_address && call->is_call()) return target_of(*call, memory);
   }
   return std::nullopt;
 }
@@ -93,7 +93,7 @@ bool passes_result_to_exit(Address pc, Memory& memory) {
   const auto move = decode(memory, pc);
   if (!move || move->opcode != 0x89 || move->reg != rax || move->direct != rdi) return false;
   const auto call = decode(memory, move->next);
-  const auto function = call && is_call(*call) ? target_of(*call, memory) : std::nullopt;
+  const auto function = call && call->is_call() ? target_of(*call, memory) : std::nullopt;
   return function && !is_seen_to_return(*function, memory);
 }
 

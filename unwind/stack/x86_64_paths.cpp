@@ -106,7 +106,7 @@ std::optional<Path> search(Memory& memory, const Path& start,
       if (is_goal(path, *step)) return path;
       if (is_return(*step) || is_dead_end(*step)) break;
       path.pc = step->next;
-      if (is_call(*step)) {
+      if (step->is_call()) {
         if (!keeps_alignment(path, 0)) break;
         step_over_call(path);
         open.push_back(std::move(path));
@@ -138,14 +138,10 @@ Value Path::load(Value address) const {
   return stored != stores.end() ? stored->value : Value{address.base, address.offset, true};
 }
 
-bool is_call(const Instruction& instruction) {
-  return instruction.opcode == 0xE8 || (instruction.opcode == 0xFF && instruction.extension == 2);
-}
-
 std::optional<Address> target_of(const Instruction& instruction, Memory& memory) {
   if (instruction.opcode != 0xFF) return instruction.next + instruction.immediate;
-  return instruction.from_next ? memory.read<Address>(instruction.next + instruction.displacement)
-                               : std::nullopt;
+  const auto slot = instruction.rip_relative();
+  return slot ? memory.read<Address>(*slot) : std::nullopt;
 }
 
 std::optional<Path> path_to_return(Memory& memory, const Path& start, const PathTest& wanted) {

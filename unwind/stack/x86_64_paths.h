@@ -5,7 +5,7 @@
 #include <functional>
 #include <vector>
 
-#include "unwind/stack/x86_64_instruction.h"
+#include "core/target/processor/x86_64_instruction.h"
 
 namespace unknot::x86_64 {
 
@@ -39,7 +39,6 @@ struct Path {
 
 // Where a call or jump leads, if the instruction or a table of the linker's says so.
 std::optional<Address> target_of(const Instruction& instruction, Memory& memory);
-bool is_call(const Instruction& instruction);
 
 // Each visits every instruction once at most, and gives the first path that `wanted` accepts.
 using PathTest = std::function<bool(const Path&)>;

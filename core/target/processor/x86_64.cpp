@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "core/target/processor/processor.h"
+#include "core/target/processor/x86_64_instruction.h"
 #include "core/target/system_calls.h"
 
 namespace unknot {
@@ -32,22 +33,24 @@ struct SavedContext {
   Address fault_address;
 };
 
-// The length of `call *operand`, from the two bytes after its opcode.
-size_t indirect_call_length(uint8_t mode_byte, uint8_t index_byte) {
-  const int mode = mode_byte >> 6;
-  const int base = mode_byte & 7;
-  if (mode == 3) return 2;
-  const size_t length = base == 4 ? 3 : 2;
-  if (mode == 1) return length + 1;
-  const bool long_offset = mode == 2 || base == 5 || (base == 4 && (index_byte & 7) == 5);
-  return long_offset ? length + 4 : length;
-}
+constexpr uint32_t load_opcode = 0x8B, lea_opcode = 0x8D, load_constant_opcode = 0xB8;
 
-// `operand` ends its instruction.
-std::optional<Address> relative_to(Memory& memory, Address operand) {
-  const auto displacement = memory.read<int32_t>(operand);
-  if (!displacement) return std::nullopt;
-  return operand + sizeof(int32_t) + static_cast<uint64_t>(int64_t{*displacement});
+// x86 code cannot be decoded backwards. So this tries each start within `Reach` bytes before `end`, nearest
+// first, and gives the first wanted instruction from which decoding arrives at a call that ends at `end`.
+template <size_t Reach, class Wanted>
+std::optional<x86_64::Instruction> find_before_return(Memory& memory, Address end, Wanted is_wanted) {
+  const auto code = memory.read<std::array<uint8_t, Reach>>(end - Reach);
+  const auto decode_at = [&](Address start) {
+    return x86_64::decode(std::span(*code).last(end - start), start);
+  };
+  for (size_t distance = 1; code && distance <= Reach; ++distance) {
+    const auto first = decode_at(end - distance);
+    if (!first || !is_wanted(*first)) continue;
+    auto last = first;
+    while (last && last->next != end) last = decode_at(last->next);
+    if (last && last->is_call()) return first;
+  }
+  return std::nullopt;
 }
 
 std::optional<Signal> fault_in(Memory& memory, const SavedContext& context, Address pc, Text raised) {
@@ -188,16 +191,9 @@ class X86Processor final : public Processor {
   }
 
   bool follows_call(Address address, Memory& memory) const override {
-    constexpr size_t longest = 7;
-    const auto code = memory.read<std::array<uint8_t, longest + 1>>(address - longest);
-    if (!code) return false;
-    for (size_t length = 2; length <= longest; ++length) {
-      const uint8_t* start = &(*code)[longest - length];
-      if (length == 5 && start[0] == 0xe8) return true;
-      if (start[0] == 0xff && (start[1] >> 3 & 7) == 2 && indirect_call_length(start[1], start[2]) == length)
-        return true;
-    }
-    return false;
+    constexpr size_t longest_call = 7;  // Without its prefixes.
+    const auto is_last = [&](const x86_64::Instruction& each) { return each.next == address; };
+    return find_before_return<longest_call>(memory, address, is_last).has_value();
   }
 
   bool is_at_system_call(Address pc, Memory& memory) const override {
@@ -224,28 +220,32 @@ class X86Processor final : public Processor {
   }
 
   std::optional<Address> variable_returned_by(Memory& memory, Address function) const override {
-    constexpr std::string_view load = "\x48\x8b\x05";  // mov displacement(%rip), %rax
-    constexpr size_t longest_prologue = 8;             // endbr64, and setting up a frame pointer
-    const auto code = memory.read_bytes(function, longest_prologue + load.size());
-    const size_t start = code ? code->find(load) : std::string::npos;
-    if (start == std::string::npos) return std::nullopt;
-    return relative_to(memory, function + start + load.size());
+    constexpr size_t longest_prologue = 8;  // endbr64, and setting up a frame pointer
+    for (Address at = function; at <= function + longest_prologue;) {
+      const auto each = x86_64::decode(memory, at);
+      if (!each) break;
+      if (each->opcode == load_opcode && each->wide && each->reg == x86_64::rax && each->from_next)
+        return each->rip_relative();
+      at = each->next;
+    }
+    return std::nullopt;
   }
 
   std::optional<Address> constant_argument(Memory& memory, Address return_address,
                                            size_t argument) const override {
     constexpr size_t reach = 32;
-    constexpr size_t shortest_call = 5;
-    // lea displacement(%rip), and mov $address, into %rdi or %rsi.
-    const std::string_view relative = argument == 0 ? "\x48\x8d\x3d" : "\x48\x8d\x35";
-    const char absolute = argument == 0 ? '\xbf' : '\xbe';
-    const Address start = return_address - reach;
-    const std::string code = memory.read_bytes(start, reach - shortest_call - sizeof(int32_t)).value_or("");
-    if (const size_t at = code.rfind(relative); at != std::string::npos)
-      return relative_to(memory, start + at + relative.size());
-    const size_t at = code.rfind(absolute);
-    const auto address = at != std::string::npos ? memory.read<uint32_t>(start + at + 1) : std::nullopt;
-    return address ? std::optional(Address(*address)) : std::nullopt;
+    const int wanted = argument == 0 ? x86_64::rdi : x86_64::rsi;
+    const auto relative =
+        find_before_return<reach>(memory, return_address, [&](const x86_64::Instruction& each) {
+          return each.opcode == lea_opcode && each.wide && each.reg == wanted && each.from_next;
+        });
+    if (relative) return relative->rip_relative();
+    // Code that is not position-independent has the address as an immediate.
+    const auto absolute =
+        find_before_return<reach>(memory, return_address, [&](const x86_64::Instruction& each) {
+          return each.opcode == load_constant_opcode + wanted && each.reg == wanted;
+        });
+    return absolute ? std::optional(Address(static_cast<uint32_t>(absolute->immediate))) : std::nullopt;
   }
 
   std::optional<Address> tid_slot(Memory& memory, Address descriptor) const override {

@@ -1,4 +1,4 @@
-#include "unwind/stack/x86_64_instruction.h"
+#include "core/target/processor/x86_64_instruction.h"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 namespace unknot::x86_64 {
 namespace {
 
-// What follows each opcode. m: a mode byte. b, w, z: an immediate of 1, 2 or 4 bytes, where z shrinks to 2
+// What follows each opcode. m: a ModRM byte. b, w, z: an immediate of 1, 2 or 4 bytes, where z shrinks to 2
 // after the size prefix. B, Z: both. j: always 4 bytes. e: 3. a: 8. v: as wide as the operand. x: invalid.
 constexpr std::string_view plain_map =
     "mmmmbzxxmmmmbzxx"
@@ -46,18 +46,12 @@ constexpr std::string_view escaped_map =
 static_assert(plain_map.size() == 256 && escaped_map.size() == 256);
 
 constexpr uint32_t escaped = 0x0F00, other_map = 0xFFFF;
+constexpr size_t longest_instruction = 15;
 
 class Decoder {
  public:
-  Decoder(Memory& memory, Address address) : address_(address) {
-    // An instruction may cross the end of a page.
-    const auto room = std::as_writable_bytes(std::span(bytes_));
-    while (readable_ < room.size()) {
-      const size_t count = memory.read_some(address + readable_, room.subspan(readable_));
-      if (count == 0) break;
-      readable_ += count;
-    }
-  }
+  Decoder(std::span<const uint8_t> code, Address address)
+      : address_(address), bytes_(code.first(std::min(code.size(), longest_instruction))) {}
 
   std::optional<Instruction> decode() {
     const char form = read_opcode();
@@ -69,7 +63,7 @@ class Decoder {
     const bool tests = (opcode == 0xF6 || opcode == 0xF7) && result_.extension < 2;
     result_.immediate = take_signed(immediate_size(!tests ? form : opcode == 0xF6 ? 'b' : 'z'));
     result_.next = address_ + used_;
-    return used_ <= readable_ ? std::optional(result_) : std::nullopt;
+    return used_ <= bytes_.size() ? std::optional(result_) : std::nullopt;
   }
 
  private:
@@ -149,8 +143,7 @@ class Decoder {
   }
 
   Address address_;
-  std::array<uint8_t, 15> bytes_{};
-  size_t readable_ = 0;
+  std::span<const uint8_t> bytes_;
   size_t used_ = 0;
   int rex_ = 0;
   bool narrow_ = false;
@@ -177,7 +170,20 @@ int Instruction::destination() const {
 }
 
 std::optional<Instruction> decode(Memory& memory, Address address) {
-  return Decoder(memory, address).decode();
+  std::array<uint8_t, longest_instruction> code{};
+  size_t size = 0;
+  // An instruction may cross the end of a page, or be the last one that is mapped.
+  while (size < code.size()) {
+    const size_t count =
+        memory.read_some(address + size, std::as_writable_bytes(std::span(code).subspan(size)));
+    if (count == 0) break;
+    size += count;
+  }
+  return decode(std::span(code).first(size), address);
+}
+
+std::optional<Instruction> decode(std::span<const uint8_t> code, Address address) {
+  return Decoder(code, address).decode();
 }
 
 }  // namespace unknot::x86_64
