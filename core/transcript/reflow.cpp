@@ -1,6 +1,7 @@
 #include "core/transcript/reflow.h"
 
 #include "core/base/scan.h"
+#include "core/transcript/unwrap.h"
 
 namespace unknot::transcript {
 namespace {
@@ -77,20 +78,15 @@ bool Reflow::frames_run_on() const {
 }
 
 std::string Reflow::joined() const {
-  const auto exact =
-      std::ranges::count(paragraph_, width_, [](const Held& held) { return held.line.size(); });
-  const bool at_column = static_cast<size_t>(exact) * 3 >= (paragraph_.size() - 1) * 2;
-  std::string text = paragraph_.front().line;
-  for (size_t i = 1; i < paragraph_.size(); ++i) {
-    const std::string_view last = paragraph_[i - 1].line;
-    const std::string_view next = paragraph_[i].body();
-    const size_t last_word = last.size() - (last.rfind(' ') + 1);
-    const bool long_word = last.size() == width_ && last_word + first_word(next).size() > width_;
-    const bool hyphen = last_word > 1 && last.back() == '-';
-    if (at_column ? last.size() + 1 == width_ : !long_word && !hyphen) text += ' ';
-    text += next;
+  std::vector<Line> lines;
+  for (const Held& held : paragraph_) {
+    const std::string_view body = held.body();
+    lines.push_back({.text = std::string(trim(body)),
+                     .indent = body.find_first_not_of(' '),
+                     .width = held.line.size(),
+                     .ends_in_space = body.ends_with(' ')});
   }
-  return text;
+  return paragraph_.front().line.substr(0, prefix_.length) + unwrap_paragraph(lines, width_);
 }
 
 void Reflow::end_paragraph() {

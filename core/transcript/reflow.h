@@ -1,4 +1,4 @@
-// Puts a trace back on one line, if it was first run together and then wrapped like a paragraph of prose.
+// Finds a trace that was first run together and then wrapped like prose, and has unwrap.h join it.
 #pragma once
 
 #include <functional>

@@ -62,42 +62,60 @@ std::string_view without_warning(std::string_view text) {
   return trim(text.substr(0, start));
 }
 
-Wrapping measure(const Run& run) {
-  Wrapping wrapping;
-  for (const Line* line : run) {
-    if (line->rule != nullptr) wrapping.width = std::max(wrapping.width, line->width);
-  }
-  if (wrapping.width < narrowest) return wrapping;
-  std::string_view counted;  // A recursion breaks alike many times, which shows no more than once.
-  size_t exact = 0;
-  size_t full = 0;
-  size_t ragged = 0;
+// A place where one line may have been wrapped into two.
+struct Break {
+  const Line& line;
+  const Line& next;
+  bool is_open = false;     // The line cannot end here.
+  bool is_certain = false;  // The text is known to be wrapped.
+};
+
+std::vector<Break> possible_breaks(const Run& run) {
+  std::vector<Break> breaks;
   for (size_t i = 0; i + 1 < run.size(); ++i) {
     const Line& line = *run[i];
     const Line& next = *run[i + 1];
     if (line.rule == nullptr || !may_be_rest(next) || is_source_under(line, next)) continue;
     if (line.text.starts_with('#') && without_warning(line.text).size() < line.text.size()) continue;
-    const bool open = ending_of(line, line.text) == Ending::open;
-    if (next_word_overflows(line, next, wrapping.width))
-      full += contains_any(next.text, {"::", "_Z"}) ? 2 : 1;
-    if (line.width == wrapping.width) {
+    breaks.push_back({line, next, ending_of(line, line.text) == Ending::open});
+  }
+  return breaks;
+}
+
+// Tells wrapping at a column, which leaves lines of exactly `width`, from wrapping at words.
+Wrapping estimate_wrapping(std::span<const Break> breaks, size_t width) {
+  if (width < narrowest) return {width};
+  std::string_view counted;  // A recursion breaks alike many times, which shows no more than once.
+  size_t exact = 0;
+  size_t full = 0;
+  size_t ragged = 0;
+  for (const auto& [line, next, is_open, is_certain] : breaks) {
+    if (next_word_overflows(line, next, width)) full += contains_any(next.text, {"::", "_Z"}) ? 2 : 1;
+    if (line.width == width) {
       // One such line may be chance, so it takes more to go by.
-      const bool round = wrapping.width >= 80 && wrapping.width % 20 == 0;
+      const bool round = width >= 80 && width % 20 == 0;
       const std::string_view last_word = std::string_view(line.text).substr(line.text.rfind(' ') + 1);
       const bool mid_word = is_fragment(next.text) && contains_any(last_word, {"/", "."});
-      if (mid_word || (round && (open || !is_upper(next.text.front())))) {
+      if (is_certain) {
+        exact += 2;  // Two such lines make up for a short one.
+      } else if (mid_word || (round && (is_open || !is_upper(next.text.front())))) {
         exact += enough_exact;
       } else if (!is_dependent(last_word) && !is_dependent(next.text) &&
                  std::exchange(counted, last_word) != last_word) {
         ++exact;
       }
-    } else if (line.width + 1 < wrapping.width) {
-      ragged += open ? 4 : 1;
+    } else if (line.width + 1 < width) {
+      ragged += is_open ? 4 : 1;
     }
   }
-  wrapping.at_column = exact >= enough_exact && exact > ragged;
-  wrapping.at_words = !wrapping.at_column && full >= 2;
-  return wrapping;
+  const bool at_column = exact >= enough_exact && exact > ragged;
+  return {width, at_column, !at_column && full >= 2};
+}
+
+// Whether a break at the column fell between two words. The space itself may have been trimmed since.
+bool space_at_column(const Line& last, const Line& next) {
+  return last.ends_in_space || next.indent > 0 || ends_with_any(last.text, {") at", ") from"}) ||
+         (ends_with_any(last.text, {",", ")"}) && is_letter(next.text.front()));
 }
 
 void join_at_column(const Run& run, size_t width) {
@@ -108,9 +126,7 @@ void join_at_column(const Run& run, size_t width) {
       start = line;
       continue;
     }
-    const bool new_word = ends_with_any(start->text, {") at", ") from"}) ||
-                          (ends_with_any(start->text, {",", ")"}) && is_letter(line->text.front()));
-    if (start->ends_in_space || line->indent > 0 || new_word) start->text += ' ';
+    if (space_at_column(*start, *line)) start->text += ' ';
     start->text += std::exchange(line->text, {});
     start->width = line->width;
     start->ends_in_space = line->ends_in_space;
@@ -172,7 +188,11 @@ void join_rest(std::span<Line* const> run, const Wrapping& wrapping) {
 }
 
 void unwrap_run(const Run& run) {
-  const Wrapping wrapping = measure(run);
+  size_t width = 0;
+  for (const Line* line : run) {
+    if (line->rule != nullptr) width = std::max(width, line->width);
+  }
+  const Wrapping wrapping = estimate_wrapping(possible_breaks(run), width);
   if (wrapping.at_column) join_at_column(run, wrapping.width);
   for (size_t i = 0; i + 1 < run.size(); ++i) {
     if (run[i]->rule != nullptr && run[i]->rule->ending != nullptr && run[i + 1]->rule == nullptr) {
@@ -182,6 +202,20 @@ void unwrap_run(const Run& run) {
 }
 
 }  // namespace
+
+std::string unwrap_paragraph(std::span<const Line> lines, size_t width) {
+  std::vector<Break> breaks;
+  for (size_t i = 1; i < lines.size(); ++i) breaks.push_back({lines[i - 1], lines[i], true, true});
+  const Wrapping wrapping = estimate_wrapping(breaks, width);
+  std::string text = lines.front().text;
+  for (const Break& each : breaks) {
+    if (wrapping.at_column ? each.line.width + 1 == width || space_at_column(each.line, each.next)
+                           : !breaks_word(text, each.line, each.next, wrapping))
+      text += ' ';
+    text += each.next.text;
+  }
+  return text;
+}
 
 void unwrap(std::vector<Line>& lines) {
   std::unordered_map<const Reading*, Run> runs;

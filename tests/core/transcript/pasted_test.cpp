@@ -38,6 +38,16 @@ TEST_CASE("a trace that was run together and then wrapped reads as it did on one
   CHECK(describe(read_process(text)) == describe(read_process(line)));
 }
 
+TEST_CASE("a paragraph whose lines are nearly all full by chance was still wrapped at words") {
+  const Thread thread = read_thread(
+      "Thread 0x7f01 (most recent call first): File\n"
+      "\"/srv/a.py\", line 19 in draw_the_progress File\n"
+      "\"/srv/a.py\", line 30 in tick_once_a_while File\n"
+      "\"/srv/a.py\", line 97 in run_until_it_end File\n"
+      "\"/srv/a.py\", line 5 in main\n");
+  CHECK(outline(thread) == "draw_the_progress:19 < tick_once_a_while:30 < run_until_it_end:97 < main:5");
+}
+
 TEST_CASE("what a tracker or a log adds to a frame is no part of it") {
   const std::string rest = "  0x02 in net::wait() () from /lib/libnet.so";
   const std::string text = GENERATE_COPY(
