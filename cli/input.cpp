@@ -10,7 +10,9 @@
 
 #include "cli/codecs.h"
 #include "cli/temporary_copy.h"
+#include "core/base/decoded_input.h"
 #include "core/base/limits.h"
+#include "core/base/scan.h"
 #include "system/proc_files.h"
 #include "unwind/core_file/core_contents.h"
 
@@ -47,14 +49,15 @@ std::string read_part(const Descriptor& file, uint64_t offset, size_t count) {
 
 // Anywhere in the file, since a report may follow any amount of a debugger's output.
 bool names_our_format(const Descriptor& file) {
-  constexpr std::string_view mark = "\"unknot/";
+  const std::string start = read_part(file, 0, encoding_sample_bytes);
+  const std::string mark = encoded_like(start, "\"unknot/");
+  const size_t digit_bytes = encoded_like(start, "1").size();
   constexpr size_t overlap = 64;
   for (uint64_t offset = 0, size = file.size(); offset < size;
        offset = after_hole(file, offset + chunk_size - overlap)) {
-    std::string part = read_part(file, offset, chunk_size);
-    if (part.find('\0') != std::string::npos) std::erase(part, '\0');  // UTF-16 and UTF-32.
-    for (size_t at = part.find(mark); at != std::string::npos; at = part.find(mark, at + 1)) {
-      if (std::isdigit(static_cast<unsigned char>(part[at + mark.size()])) != 0) return true;
+    const std::string part = read_part(file, offset, chunk_size);
+    for (size_t at = part.find(mark); at != npos; at = part.find(mark, at + 1)) {
+      if (std::ranges::any_of(part.substr(at + mark.size(), digit_bytes), is_digit)) return true;
     }
   }
   return false;

@@ -20,11 +20,11 @@ struct Input {
   std::string warning;  // If it could not be unpacked whole.
 };
 
-// `word` is a process id, a path, or "-".
 // The first offset from `offset` on that is in no hole. A sparse log has no text in those, but may have
 // gigabytes of them.
 uint64_t after_hole(const Descriptor& file, uint64_t offset);
 
+// `word` is a process id, a path, or "-".
 Result<Input> open_input(const std::string& word);
 
 }  // namespace unknot

@@ -1,6 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(tl-expected REQUIRED)
 find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
+find_path(UTF8CPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 find_path(IBERTY_INCLUDE_DIR libiberty/demangle.h REQUIRED)
 include(${PROJECT_SOURCE_DIR}/cmake/Demangler.cmake)
 
@@ -10,7 +11,7 @@ file(GLOB alike CONFIGURE_DEPENDS transcript/formats/*.cpp target/processor/aarc
 set_source_files_properties(${alike} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_library(unknot_core STATIC ${sources})
 target_include_directories(unknot_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
-target_include_directories(unknot_core SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR} ${IBERTY_INCLUDE_DIR})
+target_include_directories(unknot_core SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR} ${UTF8CPP_INCLUDE_DIR} ${IBERTY_INCLUDE_DIR})
 target_link_libraries(unknot_core
   PUBLIC tl::expected
   PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> unknot::demangler)
@@ -22,7 +23,7 @@ target_sources(unknot_core PRIVATE ${released})
 set_source_files_properties(${released} PROPERTIES UNITY_GROUP compat)
 target_include_directories(unknot_core PRIVATE ${PROJECT_SOURCE_DIR}/compat)
 
-unknot_builds_in(CLI/CLI.hpp nlohmann/json.hpp tl/expected.hpp toml++/toml.h ${IBERTY_LIBRARY})
+unknot_builds_in(CLI/CLI.hpp nlohmann/json.hpp tl/expected.hpp toml++/toml.h utf8cpp/utf8.h ${IBERTY_LIBRARY})
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS UNKNOT_VERSION="${PROJECT_VERSION}")
 
 unknot_embed(unknot_core builtin_layouts ${PROJECT_SOURCE_DIR}/layouts/tables/*.json)

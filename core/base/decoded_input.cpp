@@ -27,7 +27,7 @@ char32_t unit_at(std::string_view bytes, Encoding encoding) {
 
 // Without a byte order mark, the encoding is the one in which most of the text is ASCII.
 Encoding detect(std::string_view start) {
-  start = start.substr(0, 4 * limits::KiB);
+  start = start.substr(0, encoding_sample_bytes);
   for (const Encoding wide : {Encoding{4, false}, Encoding{4, true}, Encoding{2, false}, Encoding{2, true}}) {
     const size_t units = start.size() / wide.unit;
     if (units > 0 && unit_at(start, wide) == U'\uFEFF') return wide;
@@ -82,7 +82,9 @@ class Decoder : public std::streambuf {
     source_.read(raw_.data() + held, chunk_bytes);
     raw_.resize(held + static_cast<size_t>(source_.gcount()));
     if (!encoding_) encoding_ = detect(raw_);
-    raw_.erase(0, encoding_->unit == 1 ? decode_bytes() : decode_units());
+    raw_.erase(0, encoding_->unit == 1   ? decode_bytes()
+                  : encoding_->unit == 2 ? decode_utf16()
+                                         : decode_utf32());
   }
 
   size_t decode_bytes() {
@@ -91,21 +93,20 @@ class Decoder : public std::streambuf {
     return length;
   }
 
-  size_t decode_units() {
-    const size_t unit = encoding_->unit;
-    std::string_view rest = raw_;
-    for (; rest.size() >= unit; rest.remove_prefix(unit)) {
-      char32_t code_point = unit_at(rest, *encoding_);
-      if (code_point >= 0xD800 && code_point < 0xDC00) {
-        if (rest.size() < 2 * unit) break;
-        if (const char32_t low = unit_at(rest.substr(unit), *encoding_); low >= 0xDC00 && low < 0xE000) {
-          code_point = 0x10000 + ((code_point - 0xD800) << 10) + (low - 0xDC00);
-          rest.remove_prefix(unit);
-        }
-      }
-      append_utf8(decoded_, code_point);
-    }
-    return raw_.size() - rest.size();
+  size_t decode_utf16() {
+    std::u16string units(raw_.size() / 2, 0);
+    for (size_t i = 0; i < units.size(); ++i)
+      units[i] = static_cast<char16_t>(unit_at({&raw_[2 * i], 2}, {2, encoding_->big_endian}));
+    if (!units.empty() && is_lead_surrogate(units.back())) units.pop_back();  // Its partner is yet to come.
+    const size_t length = 2 * units.size();
+    append_utf16(decoded_, std::move(units));
+    return length;
+  }
+
+  size_t decode_utf32() {
+    size_t at = 0;
+    for (; at + 4 <= raw_.size(); at += 4) append_utf8(decoded_, unit_at({&raw_[at], 4}, *encoding_));
+    return at;
   }
 
   std::istream& source_;
@@ -120,6 +121,14 @@ DecodedInput::DecodedInput(std::istream& source)
     : std::istream(nullptr), decoder_(std::make_unique<Decoder>(source)) {
   rdbuf(decoder_.get());
   exceptions(badbit);  // Or running out of memory would pass for the end of the text.
+}
+
+std::string encoded_like(std::string_view start, std::string_view ascii) {
+  const Encoding encoding = detect(start);
+  std::string bytes(ascii.size() * encoding.unit, '\0');
+  for (size_t i = 0; i < ascii.size(); ++i)
+    bytes[i * encoding.unit + (encoding.big_endian ? encoding.unit - 1 : 0)] = ascii[i];
+  return bytes;
 }
 
 void append_repaired(std::string& out, std::string_view bytes) {

@@ -18,6 +18,12 @@ class DecodedInput : public std::istream {
   std::unique_ptr<std::streambuf> decoder_;
 };
 
+// How much of a text's start tells its encoding.
+inline constexpr size_t encoding_sample_bytes = 4096;
+
+// `ascii` in the encoding of the text that begins with `start`, to search that text without decoding it.
+std::string encoded_like(std::string_view start, std::string_view ascii);
+
 // Appends `bytes` as UTF-8, taking those that are not as Windows-1252.
 void append_repaired(std::string& out, std::string_view bytes);
 

@@ -1,12 +1,17 @@
 #include "core/base/unicode.h"
 
 #include <fmt/core.h>
+#include <utf8.h>
 
-#include <array>
 #include <cstdint>
+#include <iterator>
 
 namespace unknot {
 namespace {
+
+constexpr char16_t replacement_character = u'\uFFFD';
+
+bool is_trail_surrogate(char16_t unit) { return unit >= 0xDC00 && unit <= 0xDFFF; }
 
 bool is_scalar(char32_t c) { return c <= 0x10FFFF && (c < 0xD800 || c > 0xDFFF); }
 
@@ -21,31 +26,28 @@ bool reorders_text(char32_t c) {
 }  // namespace
 
 void append_utf8(std::string& out, char32_t code_point) {
-  if (!is_scalar(code_point)) code_point = 0xFFFD;
-  if (code_point < 0x80) {
-    out += static_cast<char>(code_point);
-    return;
+  utf8::unchecked::append(is_scalar(code_point) ? code_point : replacement_character,
+                          std::back_inserter(out));
+}
+
+void append_utf16(std::string& out, std::u16string units) {
+  for (size_t i = 0; i < units.size(); ++i) {
+    if (is_lead_surrogate(units[i]) && is_trail_surrogate(units[i + 1])) {
+      ++i;
+    } else if (!is_scalar(units[i])) {
+      units[i] = replacement_character;
+    }
   }
-  const int trailing = code_point < 0x800 ? 1 : code_point < 0x10000 ? 2 : 3;
-  out += static_cast<char>((0xFF80U >> trailing) | (code_point >> (6 * trailing)));
-  for (int i = trailing - 1; i >= 0; --i) out += static_cast<char>(0x80 | ((code_point >> (6 * i)) & 0x3F));
+  utf8::unchecked::utf16to8(units.begin(), units.end(), std::back_inserter(out));
 }
 
 std::optional<char32_t> take_code_point(std::string_view& text) {
-  const auto lead = static_cast<uint8_t>(text.front());
-  text.remove_prefix(1);
-  if (lead < 0x80) return lead;
-  const size_t trailing = lead >= 0xF0 ? 3 : lead >= 0xE0 ? 2 : 1;
-  if (lead < 0xC0 || lead > 0xF4 || text.size() < trailing) return std::nullopt;
-  char32_t code_point = lead & (0x3FU >> trailing);
-  for (const char c : text.substr(0, trailing)) {
-    const auto byte = static_cast<uint8_t>(c);
-    if ((byte & 0xC0) != 0x80) return std::nullopt;
-    code_point = code_point << 6 | (byte & 0x3FU);
-  }
-  constexpr std::array<char32_t, 4> smallest{0, 0x80, 0x800, 0x10000};
-  if (code_point < smallest[trailing] || !is_scalar(code_point)) return std::nullopt;
-  text.remove_prefix(trailing);
+  const char* next = text.data();
+  // Only the first character counts, and none is longer than this.
+  const std::string_view head = text.substr(0, (*next & 0x80) == 0 ? 1 : 4);
+  const bool is_valid = utf8::find_invalid(head.begin(), head.end()) != head.begin();
+  const auto code_point = is_valid ? std::optional<char32_t>(utf8::unchecked::next(next)) : std::nullopt;
+  text.remove_prefix(is_valid ? static_cast<size_t>(next - text.data()) : 1);
   return code_point;
 }
 

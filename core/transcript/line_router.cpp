@@ -4,6 +4,7 @@
 
 #include "core/base/limits.h"
 #include "core/base/scan.h"
+#include "core/snapshot/json_string.h"
 #include "core/transcript/formats/native_parts.h"
 #include "core/transcript/markup.h"
 #include "core/transcript/unwrap.h"
@@ -41,8 +42,9 @@ std::string_view without_repeat_note(std::string_view line) {
 // The text in a line of Docker's own log files.
 std::optional<std::string> docker_text(std::string_view line) {
   if (!skip(line, R"({"log":")") && !skip(line, R"({"log": ")")) return std::nullopt;
-  const std::string_view text = line.substr(0, line.rfind(R"("stream":)"));
-  return unescaped(text.substr(0, text.rfind('"')));
+  auto text = decode_json_string(line);
+  if (text) std::erase(*text, '\r');  // A container with a terminal ends its lines so.
+  return text;
 }
 
 template <class Take>

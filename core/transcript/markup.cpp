@@ -5,11 +5,13 @@
 
 #include "core/base/scan.h"
 #include "core/base/unicode.h"
+#include "core/snapshot/json_string.h"
 
 namespace unknot::transcript {
 namespace {
 
 constexpr size_t longest_link = 200;
+constexpr size_t unicode_escape_bytes = 6;
 
 struct Replacement {
   std::string_view from;
@@ -167,6 +169,11 @@ bool may_start_markup(std::string_view text) {
   }
 }
 
+bool starts_with_unicode_escape(std::string_view text) {
+  return text.starts_with("\\u") && text.size() >= unicode_escape_bytes &&
+         text.substr(2, 4).find_first_not_of("0123456789abcdefABCDEF") == npos;
+}
+
 }  // namespace
 
 std::string_view without_markup(std::string_view line, std::string& scratch) {
@@ -186,19 +193,18 @@ std::string_view without_markup(std::string_view line, std::string& scratch) {
 }
 
 std::string unescaped(std::string_view text) {
+  // The escapes that Python's repr() shares with JSON, and its own for a quote.
   static constexpr Replacement escapes[] = {{"\\n", "\n"},  {"\\r", ""},  {"\\t", "\t"}, {"\\\"", "\""},
                                             {"\\\\", "\\"}, {"\\'", "'"}, {"\\/", "/"}};
   std::string out;
   while (out += take_while(text, [](char c) { return c != '\\'; }), !text.empty()) {
     if (replace(text, escapes, out)) continue;
-    std::string_view digits = text.starts_with("\\u") && text.size() >= 6 ? text.substr(2, 4) : "-";
-    if (const auto code = take_number<uint32_t>(digits, 16); code && digits.empty()) {
-      append_utf8(out, *code);
-      text.remove_prefix(6);
-    } else {
-      out += '\\';
-      text.remove_prefix(1);
-    }
+    // A character past U+FFFF takes two escapes, so a run of them is decoded together.
+    size_t length = 0;
+    while (starts_with_unicode_escape(text.substr(length))) length += unicode_escape_bytes;
+    const std::string_view run = text.substr(0, std::max<size_t>(length, 1));
+    out += (length > 0 ? decode_json_string(run) : std::nullopt).value_or(std::string(run));
+    text.remove_prefix(run.size());
   }
   return out;
 }

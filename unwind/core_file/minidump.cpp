@@ -127,11 +127,7 @@ class MinidumpReader {
     const auto units = array_at<char16_t>(
         uint64_t{offset} + 4, file_.read<uint32_t>(Address(offset)).value_or(0) / 2, limits::name_length);
     std::string text;
-    for (size_t index = 0; index < units.size(); ++index) {
-      const char32_t unit = units[index];
-      const bool paired = unit >> 10 == 0xD800 >> 10 && index + 1 < units.size();
-      append_utf8(text, paired ? 0x10000 + ((unit & 0x3FF) << 10 | (units[++index] & 0x3FF)) : unit);
-    }
+    append_utf16(text, {units.begin(), units.end()});
     return text;
   }
 

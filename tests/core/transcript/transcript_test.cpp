@@ -27,6 +27,7 @@ TEST_CASE("each encoding comes out as UTF-8") {
   CHECK(decoded("\xEF\xBB\xBFgröße") == "größe");
   CHECK(decoded("gr\xF6\xDF\x65 \x80") == "größe €");
   CHECK(decoded("\xFF\xFE\x3D\xD8\x00\xDE"s) == "😀");
+  CHECK(decoded("\xFF\xFE\x3D\xD8\n\0\x00\xDE"s) == "\uFFFD\n\uFFFD");
   CHECK(decoded("\0a\0b\0\xF6"s) == "abö");
   CHECK(decoded("\xFF\xFE\0\0a\0\0\0"s) == "a");
   CHECK(decoded("\xEF\xBB\xBF").empty());
@@ -93,6 +94,14 @@ TEST_CASE("a traceback in a JSON log's string is read") {
       R"({"level":"error","exc":"Traceback (most recent call last):\n  File \"a.py\", line 3, in step\nKeyError: 1\n"})");
   CHECK(outline(thread) == "step:3");
   CHECK(thread.exception.value().type == "KeyError");
+}
+
+TEST_CASE("a JSON log's escapes may spell any character") {
+  const std::string frame = R"(  File \"a.py\", line 3, in st\u00e9p\ud840\udc00\r\n)";
+  const std::string log =
+      GENERATE_COPY(R"({"log":")" + frame + R"(","stream":"stderr"})", R"({"log":")" + frame,
+                    R"({"exc":"Traceback (most recent call last):\n)" + frame + "\"}");
+  CHECK(outline(read_thread(log)) == "stép\U00020000:3");
 }
 
 TEST_CASE("\"=20\" in a plain backtrace is not quoted-printable") {
