@@ -69,14 +69,19 @@ Error find_obstacle(const ProcessRights& we, const ProcessRights& target, std::s
 
 }  // namespace
 
-Error explain_refusal(const ProcFiles& files, ProcessId process) {
+Error tracing_obstacle(const ProcFiles& files, ProcessId process) {
   const std::string scope_line = files.read("sys/kernel/yama/ptrace_scope").value_or("");
   std::string_view scope = scope_line;
   Error error = find_obstacle(credentials_in(files.read("self/status").value_or("")),
                               credentials_in(files.read(process, "status").value_or("")), take_field(scope));
-  error.cause = fmt::format("no permission to read process {}: {}", process, error.cause);
   if (const auto request = report_request_for(files, process))
     error.remedy = fmt::format("It runs under `unknot run`, which writes a report on: {}", *request);
+  return error;
+}
+
+Error explain_refusal(const ProcFiles& files, ProcessId process) {
+  Error error = tracing_obstacle(files, process);
+  error.cause = fmt::format("no permission to read process {}: {}", process, error.cause);
   return error;
 }
 

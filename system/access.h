@@ -9,6 +9,8 @@
 
 namespace unknot {
 
+// What keeps us from tracing a process. The cause does not name the process.
+Error tracing_obstacle(const ProcFiles& files, ProcessId process);
 // For a process that the kernel has refused us.
 Error explain_refusal(const ProcFiles& files, ProcessId process);
 // For a process that has no living thread.

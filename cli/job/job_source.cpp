@@ -6,7 +6,6 @@
 #include <ostream>
 
 #include "cli/job/local_job.h"
-#include "cli/remote/host_failure.h"
 #include "core/wording/columns.h"
 #include "core/wording/frame_words.h"
 #include "system/access.h"
@@ -55,14 +54,17 @@ Result<FoundJob> JobSource::find_job(const ProcessTable& table, Console& console
   const std::vector<FoundJob> jobs = likely_jobs(table, id_);
   if (jobs.size() == 1) return jobs.front();
   if (jobs.empty()) {
-    return fail(std::string(no_job_words) +
-                    (id_.empty() ? " was found on this host" : " on this host has the id " + id_),
-                "Give the id of one of its processes. For another user's job use sudo, "
-                "and for other hosts --slurm or --hosts.");
+    // Release 0.1 knows this answer of a host by its first two words.
+    return fail_as(ErrorKind::no_job,
+                   id_.empty() ? "no job was found on this host" : "no job on this host has the id " + id_,
+                   "Give the id of one of its processes. For another user's job use sudo, "
+                   "and for other hosts --slurm or --hosts.");
   }
   list_jobs(table, jobs, console);
-  return fail_usage(fmt::format("{} {} this host", jobs.size(), several_jobs_words),
-                    "Choose one of those above.");
+  return tl::unexpected(Error{.cause = fmt::format("{} jobs run on this host", jobs.size()),
+                              .remedy = "Choose one of those above.",
+                              .wrong_usage = true,
+                              .kind = ErrorKind::several_jobs});
 }
 
 Result<Snapshot> JobSource::ask_hosts(const CaptureOptions& options, Console& console) const {

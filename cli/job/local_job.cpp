@@ -7,12 +7,20 @@
 #include <set>
 
 #include "cli/job/job_search.h"
+#include "core/base/scan.h"
 #include "core/job/roles.h"
 #include "core/wording/frame_words.h"
 #include "system/proc_system.h"
 
 namespace unknot {
 namespace {
+
+bool mentions_id(std::string_view text, ProcessId id) {
+  while (take_while(text, [](char c) { return !is_digit(c); }), !text.empty()) {
+    if (take_while(text, is_digit) == std::to_string(id)) return true;
+  }
+  return false;
+}
 
 // The ranks of a job tend to have the same warnings.
 class FoldedWarnings {
@@ -23,10 +31,10 @@ class FoldedWarnings {
     std::vector<std::string> all;
     all.reserve(processes_.size());
     for (const auto& [warning, processes] : processes_) {
-      const bool names_it = warning.find(fmt::format("process {}", processes.front())) != std::string::npos;
-      all.push_back(names_it ? warning
-                             : fmt::format("in process{} {}: {}", processes.size() > 1 ? "es" : "",
-                                           number_ranges(processes), warning));
+      all.push_back(processes.size() == 1 && mentions_id(warning, processes.front())
+                        ? warning
+                        : fmt::format("in process{} {}: {}", processes.size() > 1 ? "es" : "",
+                                      number_ranges(processes), warning));
     }
     return all;
   }
@@ -78,7 +86,7 @@ Result<Snapshot> read_round(const ProcessTable& table, const std::vector<Process
     const auto status = ProcSystem().process_status(id);
     if (!status || !table.files().living_thread(id)) continue;
     round.processes.push_back(unreadable(id, *status));
-    warnings.add(id, one.error().cause + ". " + one.error().remedy);
+    warnings.add(id, in_one_line(one.error()));
   }
   if (std::ranges::all_of(round.processes, [](const Process& process) { return process.threads.empty(); }))
     return tl::unexpected(first_error.value_or(Error{"the job has ended"}));

@@ -100,8 +100,7 @@ Snapshot join_answers(std::vector<Answer> answers) {
     const Text name(host);
     all.hosts.push_back({name, snapshot ? "" : snapshot.error().cause});
     if (!snapshot) {
-      const Error& error = snapshot.error();
-      failures.add(host, error.cause + (error.remedy.empty() ? "" : ". " + error.remedy));
+      failures.add(host, in_one_line(snapshot.error()));
       continue;
     }
     if (snapshot->processes.empty()) notes.add(host, "no job runs there");

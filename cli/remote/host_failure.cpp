@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/base/scan.h"
+#include "core/commands/command.h"
 #include "core/wording/columns.h"
 #include "system/proc_files.h"
 
@@ -50,6 +51,25 @@ std::optional<Error> error_of_unknot(std::string_view said) {
   return std::nullopt;
 }
 
+ErrorKind kind_named_in(std::string_view said) {
+  while (!said.empty()) {
+    const std::string line = std::string(take_trimmed_line(said)) + "\n";
+    for (const ErrorKind kind : {ErrorKind::no_job, ErrorKind::several_jobs}) {
+      if (line == error_kind_line(kind)) return kind;
+    }
+  }
+  return ErrorKind::other;
+}
+
+// Released programs cannot name the kind of their error, but their wording can no longer change either.
+Error from_older_release(Error error) {
+  if (error.cause.starts_with("no job")) error.kind = ErrorKind::no_job;
+  if (contains(error.cause, "jobs run on")) error.kind = ErrorKind::several_jobs;
+  if (contains(error.cause, "not expected") || error.cause == "no such file: job")
+    error.remedy = "Its unknot is older than this one: see --remote-unknot.";
+  return error;
+}
+
 }  // namespace
 
 std::string telling_line(std::string_view output) {
@@ -66,9 +86,9 @@ std::string telling_line(std::string_view output) {
 
 Error explain_exit(int status, std::string_view said) {
   if (auto error = error_of_unknot(said)) {
-    if (contains(error->cause, several_jobs_words)) error->remedy = "Choose one with --id or --slurm.";
-    if (contains(error->cause, "not expected") || error->cause == "no such file: job")
-      error->remedy = "Its unknot is older than this one: see --remote-unknot.";
+    error->kind = kind_named_in(said);
+    if (error->kind == ErrorKind::other) error = from_older_release(*std::move(error));
+    if (error->kind == ErrorKind::several_jobs) error->remedy = "Choose one with --id or --slurm.";
     return *std::move(error);
   }
   const std::string line = telling_line(said);

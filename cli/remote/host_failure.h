@@ -6,10 +6,6 @@
 
 namespace unknot {
 
-// Words of `unknot job`, by which the unknot that asked knows these answers. Other releases rely on them.
-inline constexpr std::string_view no_job_words = "no job";
-inline constexpr std::string_view several_jobs_words = "jobs run on";
-
 // The line of a program's last output that says most about its failure.
 std::string telling_line(std::string_view output);
 

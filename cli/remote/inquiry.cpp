@@ -110,7 +110,7 @@ Result<Snapshot> Inquiry::understand(Reply reply) {
         "If it is only slow, raise --timeout.");
   }
   const Error error = explain_exit(reply.launch.status, reply.said());
-  if (error.cause.starts_with(no_job_words)) return Snapshot();
+  if (error.kind == ErrorKind::no_job) return Snapshot();
   return tl::unexpected(error);
 }
 

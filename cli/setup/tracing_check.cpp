@@ -88,9 +88,8 @@ Checks check_tracing(const ProcFiles& files) {
   if (holds_in_a_child([&] { return can_trace(sleeper.pid()); })) {
     checks = {{Health::ok, "ptrace works on your own processes"}, check_other_users(files)};
   } else {
-    const Error refusal = explain_refusal(files, sleeper.pid());
-    checks.push_back({Health::problem, "ptrace is refused" + refusal.cause.substr(refusal.cause.find(':')),
-                      refusal.remedy});
+    const Error obstacle = tracing_obstacle(files, sleeper.pid());
+    checks.push_back({Health::problem, "ptrace is refused: " + obstacle.cause, obstacle.remedy});
     if (holds_in_a_child([] { return can_trace(Sleeper().pid()); })) {
       checks.push_back({Health::note, "ptrace works on the processes that unknot starts itself",
                         "Start the program with: unknot run -- COMMAND"});

@@ -58,4 +58,8 @@ std::string usage_of(const CommandTable& table, const Command& command);
 // Prints text from a target safely, as run_command_line does.
 void print_warning(Console& console, std::string_view warning);
 
+// The line that follows an error's message under --json, by which a program can tell its kind. Empty for the
+// kinds that no other host needs.
+std::string_view error_kind_line(ErrorKind kind);
+
 }  // namespace unknot

@@ -117,7 +117,10 @@ ExitStatus run_command_line(const CommandTable& table, const std::vector<std::st
                             Console& console) {
   try {
     const auto status = parse_and_run(table, words, console);
-    return status ? *status : report(status.error(), console);
+    if (status) return *status;
+    const ExitStatus failure = report(status.error(), console);
+    if (std::ranges::count(words, "--json") > 0) console.err << error_kind_line(status.error().kind);
+    return failure;
   } catch (const std::bad_alloc&) {
     return report({"out of memory", "Allow unknot more (see `ulimit -v`), or give it less to read at once."},
                   console);
@@ -129,6 +132,14 @@ ExitStatus run_command_line(const CommandTable& table, const std::vector<std::st
         console);
   } catch (const std::exception& error) {
     return report({std::string("internal error: ") + error.what()}, console);
+  }
+}
+
+std::string_view error_kind_line(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::no_job: return "unknot-error: no-job\n";
+    case ErrorKind::several_jobs: return "unknot-error: several-jobs\n";
+    default: return "";
   }
 }
 
