@@ -1,8 +1,13 @@
+# All but main() is a library, so that unit tests can reach it.
 unknot_sources(sources)
-add_executable(unknot ${sources})
-target_link_libraries(unknot PRIVATE unknot_unwind)
-unknot_link_modules(unknot zlib liblzma libzstd liblz4)
-unknot_link_runtime(unknot)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
+add_library(unknot_cli STATIC ${sources})
+target_link_libraries(unknot_cli PUBLIC unknot_unwind)
+unknot_link_modules(unknot_cli zlib liblzma libzstd liblz4)
 cmake_path(RELATIVE_PATH UNKNOT_SHARE_DIR BASE_DIRECTORY ${UNKNOT_BIN_DIR} OUTPUT_VARIABLE share_from_bin)
-target_compile_definitions(unknot PRIVATE UNKNOT_SHARE_FROM_BIN="${share_from_bin}")
+target_compile_definitions(unknot_cli PRIVATE UNKNOT_SHARE_FROM_BIN="${share_from_bin}")
+
+add_executable(unknot main.cpp)
+target_link_libraries(unknot PRIVATE unknot_cli)
+unknot_link_runtime(unknot)
 install(TARGETS unknot RUNTIME DESTINATION ${UNKNOT_BIN_DIR})

@@ -62,4 +62,4 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${UNKNOT_DOC_DIR})
 # A copy, since what CMake itself generates cannot also be an input to it.
 file(COPY_FILE ${CMAKE_CURRENT_BINARY_DIR}/NOTICES ${notices} ONLY_IF_DIFFERENT)
 install(FILES ${notices} DESTINATION ${UNKNOT_DOC_DIR})
-unknot_embed(unknot builtin_notices ${notices})
+unknot_embed(unknot_cli builtin_notices ${notices})
