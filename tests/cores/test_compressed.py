@@ -65,6 +65,18 @@ def test_cut_or_damaged_data_gives_what_was_unpacked(chain, packed_cores, packer
     assert refusal.returncode == 1 and b"is cut short" in refusal.stderr
 
 
+@pytest.mark.parametrize("packer", ["gzip", "zstd", "xz"])
+def test_a_short_log_that_lacks_its_last_bytes_keeps_its_traceback(packer):
+    report = read("-", input=packed(packer, TRACEBACK)[:-3])
+    assert "is cut short" in report["warnings"][0]
+    assert threads(report) == threads(read("-", input=TRACEBACK))
+
+
+def test_the_largest_zstd_window():
+    widest = tool("zstd", "--long=31", "-c", input=TRACEBACK)
+    assert story(read("-", input=widest)) == story(read("-", input=TRACEBACK))
+
+
 def test_a_bomb_meets_a_limit(chain):
     zeroes = packed("zstd", bytes(64 * MIB))
     endless = zeroes * 16 * 1024  # A TiB.
