@@ -139,6 +139,7 @@ bool breaks_word(std::string_view text, const Line& last, const Line& next, cons
   if ((text.ends_with('=') && !text.ends_with(" =")) || text.ends_with('(')) return true;
   if (last.ends_in_space || next.indent > 0 || text.size() < 2 || wrapping.width < narrowest) return false;
   if (text.back() == '-' && is_name_char(text[text.size() - 2])) return true;
+  if (next.text.starts_with("::") && last.width == wrapping.width && !text.ends_with(',')) return true;
   const size_t last_word = last.text.size() - (last.text.rfind(' ') + 1);
   const bool in_path =
       last.width >= wrapping.width && text.substr(0, text.size() - last_word).ends_with(") at ");
