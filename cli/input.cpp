@@ -56,8 +56,11 @@ bool names_our_format(const Descriptor& file) {
   for (uint64_t offset = 0, size = file.size(); offset < size;
        offset = after_hole(file, offset + chunk_size - overlap)) {
     const std::string part = read_part(file, offset, chunk_size);
-    for (size_t at = part.find(mark); at != npos; at = part.find(mark, at + 1)) {
-      if (std::ranges::any_of(part.substr(at + mark.size(), digit_bytes), is_digit)) return true;
+    // Unlike find(), memmem() is not slowed by a first byte that is frequent, as NUL is in UTF-16.
+    for (std::string_view rest = part;
+         const void* found = memmem(rest.data(), rest.size(), mark.data(), mark.size());) {
+      rest.remove_prefix(static_cast<size_t>(static_cast<const char*>(found) - rest.data()) + mark.size());
+      if (std::ranges::any_of(rest.substr(0, digit_bytes), is_digit)) return true;
     }
   }
   return false;
