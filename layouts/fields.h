@@ -191,5 +191,7 @@
   FIELD(code_instructions, "PyCodeObject.co_code", "") \
   FIELD(code_monitoring, "PyCodeObject._co_monitoring", "") \
   FIELD(monitoring_lines, "_PyCoMonitoringData.lines", "") \
-  FIELD(monitoring_opcodes, "_PyCoMonitoringData.per_instruction_opcodes", "")
+  FIELD(monitoring_opcodes, "_PyCoMonitoringData.per_instruction_opcodes", "") \
+  FIELD(text_file_buffer, "textio.buffer", "") \
+  FIELD(raw_file_descriptor, "fileio.fd", "")
 // clang-format on

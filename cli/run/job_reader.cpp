@@ -30,11 +30,12 @@ Result<Snapshot> JobReader::read_alone(ProcessId process, Stopping stopping, Cap
   return LiveReader{std::move(options), stopping, modules_}.read(process, [](ProcessId) { return true; });
 }
 
-Snapshot JobReader::glance(std::span<const ProcessId> processes,
-                           const std::function<bool(ProcessId)>& may_stop) {
+Snapshot JobReader::read_with_variables(std::span<const ProcessId> processes,
+                                        const std::function<bool(ProcessId)>& may_stop) {
   forget_old_modules();
   CaptureOptions options = settings_.capture;
   options.locals = true;
+  options.loops = true;
   Snapshot all;
   for (const ProcessId process : processes) {
     auto one = read_alone(process, may_stop(process) ? Stopping::briefly : Stopping::never, options);

@@ -19,7 +19,8 @@ class JobReader {
   std::vector<ProcessId> processes() const { return processes_in(ProcessTable()); }
 
   // One sample with variables, which is never shown. It lacks the processes that cannot be read.
-  Snapshot glance(std::span<const ProcessId> processes, const std::function<bool(ProcessId)>& may_stop);
+  Snapshot read_with_variables(std::span<const ProcessId> processes,
+                               const std::function<bool(ProcessId)>& may_stop);
   // Several samples of the whole job.
   Result<Snapshot> read_job();
   Result<Snapshot> read_crashed(ProcessId process);

@@ -6,6 +6,7 @@
 
 #include <ranges>
 
+#include "cli/run/settings.h"
 #include "core/base/limits.h"
 
 namespace unknot {
@@ -47,17 +48,9 @@ double total_cpu_seconds(const ProcFiles& files, ProcessId process) {
 
 }  // namespace
 
-ThreadCounters ThreadCounters::since(const ThreadCounters& earlier) const {
-  return {cpu_seconds - earlier.cpu_seconds,
-          sleeps - earlier.sleeps,
-          bytes_read - earlier.bytes_read,
-          bytes_written - earlier.bytes_written,
-          reads_and_writes - earlier.reads_and_writes,
-          state};
-}
-
 ProcessCounters read_counters(const ProcFiles& files, ProcessId process) {
-  ProcessCounters counters{.time = SteadyClock::now(), .cpu_seconds = total_cpu_seconds(files, process)};
+  ProcessCounters counters{.time = in_seconds(SteadyClock::now().time_since_epoch()),
+                           .cpu_seconds = total_cpu_seconds(files, process)};
   for (const ThreadId thread : files.threads(process))
     counters.threads[thread] = read_thread(files, process, thread);
   const auto numbers = files.numbers_in(process, "fd");

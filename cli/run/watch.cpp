@@ -104,13 +104,13 @@ void Watch::look_for_stall() {
   const Moment start = SteadyClock::now();
   // A look that comes late means that we were suspended, and the job with us.
   const Moment due = std::exchange(next_look_, start + pause);
-  const bool gets_on = gauge_.shows_progress();
+  const bool makes_progress = gauge_.shows_progress();
   const Moment end = SteadyClock::now();
   const Duration watched = std::min(start, due + pause) - last_look_ + std::min(end - start, 2 * pause);
   last_look_ = end;
   // A healthy job is left in peace for longer.
-  next_look_ = end + (gets_on ? 2 * pause : pause);
-  if (gets_on) return note_progress();
+  next_look_ = end + (makes_progress ? 2 * pause : pause);
+  if (makes_progress) return note_progress();
   without_progress_ += watched;
   looks_without_progress_ = std::min(looks_without_progress_ + 1, fewest_looks);
   if (has_reported_stall_ || must_end_ || without_progress_ < settings_.stall ||

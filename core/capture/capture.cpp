@@ -12,7 +12,6 @@
 #include "core/capture/locks/lock_waits.h"
 #include "core/capture/membership.h"
 #include "core/capture/prepare.h"
-#include "core/snapshot/heartbeat.h"
 
 namespace unknot {
 namespace {
@@ -71,6 +70,10 @@ Thread describe_thread(const ProcessCopy& copy, const MergedThread& merged) {
   for (const python::ThreadState* state : merged.states) {
     if (!state->name.empty()) thread.name = state->name;
     if (state->daemon) thread.daemon = state->daemon;
+  }
+  if (merged.states.size() == 1) {
+    const auto actions = copy.loops.remaining_actions.find(merged.states.front()->address);
+    if (actions != copy.loops.remaining_actions.end()) thread.actions = actions->second;
   }
   return thread;
 }
@@ -133,11 +136,10 @@ Result<Snapshot> capture(Target& target, System& system, const CaptureOptions& o
     if (process.signal) complete_signal(target, *copy, merged, *process.signal);
     if (merged.thread != nullptr && !process.threads.back().wait)
       process.threads.back().wait = kernel_waits.of(*merged.thread);
-    auto& wait = process.threads.back().wait;
-    if (wait && wait->kind == WaitKind::sleep && lock_waits.is_heartbeat(merged))
-      wait->name = Text(heartbeat_sleep);
   }
   if (options.interrupted && options.interrupted()) return fail("interrupted");
+  lock_waits.describe(process);
+  process.loops = copy->loops.loops;
   membership.describe(process);
   process.missing_files = target.missing_files();
 

@@ -22,6 +22,7 @@ struct CaptureOptions {
   bool locals = false;
   bool tasks = false;
   const Rules* rules = nullptr;  // Null for the built-in ones.
+  bool loops = false;            // What the loops around all frames do.
 };
 
 // The snapshot holds this process first, and then what the System tells of those that it waits for.

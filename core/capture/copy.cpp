@@ -75,6 +75,8 @@ Result<ProcessCopy> copy_process(Target& target, System& system,
       copy.locks = copy_locks(target, copy);
       if (runtime)
         copy.values = std::make_unique<PythonValues>(*copy.frozen, runtime->layout, copy.python, options);
+      copy.lock_uses = copy_lock_uses(copy);
+      copy.loops = copy_loops(copy, options);
     };
     if (copy.was_stopped) return read();
     copy.torn = threads_that_run_during(read, system, pid, threads);
@@ -85,6 +87,7 @@ Result<ProcessCopy> copy_process(Target& target, System& system,
   for (CopiedThread& thread : copy.threads) {
     if (!thread.kernel) thread.kernel = system.kernel_state(pid, thread.native.tid);
   }
+  describe_outputs(copy.loops, system, pid);
   return copy;
 }
 

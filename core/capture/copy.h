@@ -6,7 +6,9 @@
 #include <vector>
 
 #include <unordered_set>
+#include "core/capture/copied_loops.h"
 #include "core/capture/locks/copied_lock.h"
+#include "core/capture/locks/lock_uses.h"
 #include "core/capture/python_values.h"
 #include "core/capture/wait_survey.h"
 #include "core/python/interpreters.h"
@@ -40,6 +42,8 @@ struct ProcessCopy {
   std::unique_ptr<python::Markers> markers;
   bool was_stopped = true;
   std::unordered_set<ThreadId> torn;  // If it was not: the threads that ran while it was read.
+  CopiedLockUses lock_uses;
+  CopiedLoops loops;
 };
 
 Result<ProcessCopy> copy_process(Target& target, System& system,

@@ -26,6 +26,9 @@ class PythonValues {
   const std::vector<Variable>& variables_of(const python::PythonFrame& frame);
   std::optional<Exception> handled_by(const MergedThread& thread) const;
   std::optional<std::vector<Task>> tasks(const std::vector<MergedThread>& threads, FrameResolver& resolver);
+  std::span<const python::CopiedTask> copied_tasks() const {
+    return tasks_ ? tasks_->tasks : std::span<const python::CopiedTask>();
+  }
   void add_warnings(std::vector<std::string>& warnings) const;
 
  private:

@@ -8,8 +8,10 @@
 #include "core/diagnose/data_loader.h"
 #include "core/diagnose/deadlocks.h"
 #include "core/diagnose/exception.h"
+#include "core/diagnose/heartbeats.h"
 #include "core/diagnose/inferred_waits.h"
 #include "core/diagnose/job/job_findings.h"
+#include "core/diagnose/lock_owners.h"
 #include "core/diagnose/progress.h"
 #include "core/diagnose/task_deadlock.h"
 #include "core/reading/groups.h"
@@ -75,6 +77,8 @@ void drop_waits_of_crashed(Report& report) {
 Report analyse(const Snapshot& snapshot, const Rules& rules) {
   Report report = read_threads(snapshot, rules);
   infer_waits(report, rules);
+  find_heartbeats(report, rules);
+  find_lock_owners(report, rules);
   report.job = read_job(report);
   add_findings(report);
   drop_waits_of_crashed(report);

@@ -22,8 +22,7 @@ size_t frames_of_wait(const Thread& thread, const ThreadReading& reading) {
 // The kernel counts CPU time in ticks of 10 ms, and a single tick can fall on any short wake-up.
 bool is_work(const Progress& progress) {
   constexpr double least_seconds = 0.025;
-  constexpr double least_share = 0.03;
-  return progress.cpu_seconds > std::max(least_seconds, least_share * progress.seconds);
+  return progress.cpu_seconds > std::max(least_seconds, busy_cpu_share * progress.seconds);
 }
 
 }  // namespace

@@ -5,6 +5,9 @@
 
 namespace unknot {
 
+// A thread that uses more of a CPU is busy. Waking up to wait again takes less.
+inline constexpr double busy_cpu_share = 0.03;
+
 struct Progress {
   double seconds = 0;         // From the first sample to the last that has the thread.
   double cpu_seconds = 0;     // In that time.

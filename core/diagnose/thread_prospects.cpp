@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/snapshot/heartbeat.h"
 #include "core/target/system_calls.h"
 
 namespace unknot {
@@ -35,9 +34,8 @@ bool is_dormant(const Report& report, ThreadRef ref) {
 }
 
 bool is_passive(const Report& report, ThreadRef ref) {
-  if (is_dormant(report, ref)) return true;
+  if (is_dormant(report, ref) || report.reading(ref).heartbeat) return true;
   const Wait* wait = report.wait(ref);
-  if (wait != nullptr && wait->kind == WaitKind::sleep && wait->name == heartbeat_sleep) return true;
   if (report.reading(ref).idle_in.empty()) return false;
   // Without a wait, it may just have been handed work. A text shows a spinning pool so too.
   if (wait == nullptr) return report.process(ref).origin == Origin::text;

@@ -19,6 +19,7 @@ struct ThreadReading {
   std::optional<Wait>
       inferred_wait;  // What analysis makes of its frames and facts. It replaces the captured wait.
   bool asks_for_gil_again = false;  // In a text: it waits for the GIL in native code that Python called.
+  bool heartbeat = false;           // It is proven to do nothing but loop, sleep and log.
 };
 
 // Threads that are idle in one pool, or whose stacks pass through the same places.

@@ -16,10 +16,13 @@ enum class Marker : uint8_t {
   loads_data,      // The loop of a rank's worker.
   spawns_rank,     // Its argument `i` is the process's number on its host.
   joins_group,     // Its arguments `rank` and `world_size` give the process's place in the job.
+  starts_thread,   // It runs a thread's function, and does nothing of its own.
+  self_contained,  // A helper thread's loop, which runs none of the program's code.
 };
 
-inline constexpr auto marker_names = std::to_array<std::string_view>(
-    {"condition-wait", "forks", "starts-worker", "loads-data", "spawns-rank", "joins-group"});
+inline constexpr auto marker_names =
+    std::to_array<std::string_view>({"condition-wait", "forks", "starts-worker", "loads-data", "spawns-rank",
+                                     "joins-group", "starts-thread", "self-contained"});
 
 struct MarkerRule {
   Marker means = Marker::condition_wait;

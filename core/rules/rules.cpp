@@ -1,5 +1,7 @@
 #include "core/rules/rules.h"
 
+#include <algorithm>
+
 #include "core/base/embedded.h"
 #include "core/base/file.h"
 #include "core/base/limits.h"
@@ -40,6 +42,8 @@ Result<void> add_rules(Rules& rules, std::string_view file_name, std::string_vie
                                 rule.frame_pattern(), rule.text_if_given("text"),
                                 rule.text_if_given("remedy"), rule.globs("argument")});
        }},
+      {"inert",
+       [&](RuleEntry& rule) { std::ranges::copy(rule.globs("call"), std::back_inserter(rules.inert)); }},
       {"marker",
        [&](RuleEntry& rule) {
          rules.markers.push_back(

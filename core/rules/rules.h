@@ -64,6 +64,7 @@ struct Rules {
   std::vector<MarkerRule> markers;
   std::vector<WorkersRule> workers;
   std::vector<BackendRule> backends;
+  Globs inert;  // Python functions that act on nothing, by module and qualified name.
 };
 
 // The rules in `files`, and after them the built-in ones.

@@ -33,6 +33,13 @@ constexpr auto json_names(Certainty) { return std::to_array<std::string_view>({"
 constexpr auto json_names(Presence) {
   return std::to_array<std::string_view>({"present", "exited", "left-by-fork"});
 }
+constexpr auto json_names(LockRelation) {
+  return std::to_array<std::string_view>(
+      {"inside-with", "between-calls", "may-have-acquired", "may-release"});
+}
+constexpr auto json_names(OutputKind) {
+  return std::to_array<std::string_view>({"unknown", "pipe", "socket", "file"});
+}
 constexpr auto json_names(Role) {
   return std::to_array<std::string_view>({"launcher", "rank", "worker", "helper"});
 }
@@ -108,6 +115,41 @@ void json_fields(MaybeConst<Wait> auto& wait, auto&& field) {
   field("futures", wait.futures, Written::if_set);
   field("needs_all_futures", wait.needs_all_futures, Written::if_set);
   field("pool", wait.pool, Written::if_set);
+  field("enters_with", wait.enters_with, Written::if_set);
+  field("woken", wait.woken, Written::if_set);
+}
+
+void json_fields(MaybeConst<LockUse> auto& use, auto&& field) {
+  field("relation", use.relation, Written::always);
+  field("tid", use.tid, Written::always);
+  field("function", use.function, Written::always);
+  field("file", use.file, Written::always);
+  field("line", use.line, Written::always);
+  field("may_have_let_go", use.may_have_let_go, Written::if_set);
+  field("waits_for_it", use.waits_for_it, Written::if_set);
+  field("inherited", use.inherited, Written::if_set);
+}
+
+void json_fields(MaybeConst<PlainLock> auto& lock, auto&& field) {
+  field("address", lock.address, Written::always);
+  field("uses", lock.uses, Written::always);
+  field("all_frames_read", lock.all_frames_read, Written::always);
+}
+
+void json_fields(MaybeConst<ResolvedCall> auto& call, auto&& field) {
+  field("function", call.function, Written::always);
+  field("callees", call.callees, Written::if_set);
+}
+
+void json_fields(MaybeConst<TextOutput> auto& output, auto&& field) {
+  field("descriptor", output.descriptor, Written::always);
+  field("kind", output.kind, Written::always);
+  field("name", output.name, Written::always);
+}
+
+void json_fields(MaybeConst<CodeActions> auto& actions, auto&& field) {
+  field("calls", actions.calls, Written::always);
+  field("outputs", actions.outputs, Written::always);
 }
 
 void json_fields(MaybeConst<Thread> auto& thread, auto&& field) {
@@ -124,6 +166,7 @@ void json_fields(MaybeConst<Thread> auto& thread, auto&& field) {
   field("exception", thread.exception, Written::if_set);
   field("handling", thread.handling, Written::if_set);
   field("torn", thread.torn, Written::if_set);
+  field("actions", thread.actions, Written::if_set);
   field("frames", thread.stack, Written::always);
 }
 
@@ -256,6 +299,8 @@ void json_fields(MaybeConst<Process> auto& process, auto&& field) {
   field("unstopped", process.unstopped, Written::if_set);
   field("futures", process.futures, Written::if_set);
   field("pools", process.pools, Written::if_set);
+  field("forked", process.forked, Written::if_set);
+  field("plain_locks", process.plain_locks, Written::if_set);
 }
 
 }  // namespace unknot

@@ -10,6 +10,8 @@
 #include "core/snapshot/future.h"
 #include "core/snapshot/job.h"
 #include "core/snapshot/kernel_state.h"
+#include "core/snapshot/loop.h"
+#include "core/snapshot/plain_lock.h"
 #include "core/snapshot/sample.h"
 #include "core/snapshot/signal.h"
 #include "core/snapshot/stack.h"
@@ -41,6 +43,7 @@ struct Thread {
   std::optional<Exception> exception;  // One that is being raised, or that ended the thread.
   std::optional<Exception> handling;   // A Python exception that it has caught, and is still dealing with.
   bool torn = false;  // It ran while it was read, so its frames and its wait may be from different moments.
+  std::optional<CodeActions> actions;  // All that it will still do, if it sleeps in a loop and all is known.
 };
 
 enum class Origin : uint8_t { live, core, text };
@@ -76,6 +79,9 @@ struct Process {
   bool unstopped = false;  // It was read while it ran.
   std::vector<Future> futures;
   std::vector<WorkerPool> pools;
+  bool forked = false;                 // It has not called exec since the fork that made it.
+  std::vector<PlainLock> plain_locks;  // Those that a thread waits for.
+  std::vector<PythonLoop> loops;  // Only if they were asked for. They are not saved, since they hold values.
 };
 
 struct Snapshot {

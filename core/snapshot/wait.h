@@ -72,6 +72,9 @@ struct Wait {
   bool needs_all_futures = false;
   std::optional<Address> pool;  // One of the process's, whose workers it waits for.
   bool operator==(const Wait&) const = default;
+  // These two are read only in a process that has plain_locks.
+  bool enters_with = false;  // It takes a plain Lock for a `with` statement.
+  bool woken = false;        // What it waits for has happened, and the thread has yet to run.
 };
 
 }  // namespace unknot

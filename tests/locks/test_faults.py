@@ -14,6 +14,7 @@ from harness.reports import report, thread_named, threads
 FAULTS = {
     "plain_locks": ("deadlock", "likely", {"one", "two"}),
     "locks_by_hand": ("deadlock", "likely", {"one", "two"}),
+    "locks_without_source": ("deadlock", "likely", {"one", "two"}),
     "own_pool": ("deadlock", "likely", {"one"}),
     "full_pool": ("deadlock", "likely", {"one", "two", "three"}),
     "future_under_lock": ("deadlock", "likely", {"one", "MainThread"}),
@@ -29,6 +30,8 @@ FAULTS = {
     "exited_owner_with_heartbeat": ("abandoned-lock", "likely", {"MainThread"}),
     "forked_lock": ("abandoned-lock", "likely", {"MainThread"}),
     "forked_lock_after_put": ("abandoned-lock", "likely", {"MainThread"}),
+    "forked_lock_by_hand": ("abandoned-lock", "likely", {"MainThread"}),
+    "forked_inside_with": ("abandoned-lock", "likely", {"MainThread"}),
     "forked_rlock": ("abandoned-lock", "proven", {"MainThread"}),
     "forked_mutex": ("abandoned-lock", "proven", {"MainThread"}),
 }

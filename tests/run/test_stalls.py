@@ -1,4 +1,4 @@
-"""`unknot run` reports a job that stands still, and leaves one that gets on in peace."""
+"""`unknot run` reports a job that stands still, and leaves one that makes progress in peace."""
 
 import contextlib
 import os
@@ -17,6 +17,10 @@ from harness.supervised import NATIVE_JOB, Supervised, paced, saved_reports
 STILL = {
     **{how: paced(how) for how in ("deadlocked_with_heartbeat", "starved_with_heartbeat", "keeping_the_gil")},
     **{how: paced(how) for how in ("polling", "polling_a_child", "polling_in_tasks", "spinning")},
+    **{
+        how: paced(how)
+        for how in ("polling_under_other_names", "polling_in_a_task", "spinning_on_a_function")
+    },
     **{how: [NATIVE_JOB, how] for how in ("spin_on_flag", "spin_with_yield", "spin_on_lock")},
     "shell": ["sh", "-c", "until [ -e done ]; do sleep 0.2; done"],
 }
@@ -25,6 +29,12 @@ MOVING = [
     [paced("computing_in_threads"), paced("joining_a_slow_thread"), paced("awaiting_a_slow_pool")],
     [[NATIVE_JOB, "compute"], paced("consuming_slowly"), paced("awaiting_slowly")],
     [paced("awaiting_each_name"), paced("gathering_slowly"), paced("awaiting_a_slow_threads_event")],
+    [
+        paced("counting_timesteps"),
+        paced("counting_up_to_a_limit"),
+        paced("counting_in_an_attribute"),
+        paced("computing_in_a_condition"),
+    ],
 ]
 
 
@@ -38,7 +48,7 @@ def test_a_job_that_stands_still_is_reported(how):
 
 
 @pytest.mark.parametrize("commands", MOVING)
-def test_a_job_that_gets_on_is_not(commands):
+def test_a_job_that_makes_progress_is_not(commands):
     """It outlasts a job that was started later, stands still, and has twice as long."""
     with contextlib.ExitStack() as stack:
         jobs = [stack.enter_context(Supervised("--stall 2", command)) for command in commands]

@@ -29,6 +29,24 @@ LockWaits::LockWaits(Target& target, System& system, const ProcessCopy& copy,
   if (copy.runtime) python_.emplace(copy, system, threads_);
 }
 
+void LockWaits::describe(Process& process) const {
+  process.forked = threads_.forked();
+  for (const auto& [address, uses] : copy_.lock_uses.by_lock) {
+    PlainLock& lock = process.plain_locks.emplace_back();
+    if (address) lock.address = address;
+    lock.all_frames_read = copy_.lock_uses.all_frames_read;
+    for (const auto& [state, facts] : uses) {
+      LockUse& use = lock.uses.emplace_back(facts);
+      const CopiedThread* thread = threads_.with_state(copy_.python.threads[state].address);
+      if (thread == nullptr) continue;
+      const auto& wait = copy_.locks.by_thread[thread - copy_.threads.data()];
+      use.tid = thread->native.tid;
+      use.waits_for_it = wait && wait->python && wait->python->address == address;
+    }
+  }
+  std::ranges::sort(process.plain_locks, {}, &PlainLock::address);
+}
+
 std::optional<Wait> LockWaits::of(const MergedThread& thread) {
   if (thread.thread == nullptr) return std::nullopt;
   const NativeThread& native = thread.thread->native;

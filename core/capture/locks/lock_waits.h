@@ -13,7 +13,9 @@ class LockWaits {
 
   // Nothing if the thread runs, or is in another system call.
   std::optional<Wait> of(const MergedThread& thread);
-  // Whether it only loops, sleeps and logs.
+  // Adds the facts from which analysis tells the owners of plain Locks.
+  void describe(Process& process) const;
+  // Kept for programs written against 0.1. See ThreadReading::heartbeat.
   bool is_heartbeat(const MergedThread& thread) { return python_ && python_->is_heartbeat(thread); }
 
  private:

@@ -58,10 +58,10 @@ std::string basis_of(WaitKind kind) {
 
 PythonWaits::PythonWaits(const ProcessCopy& copy, System& system, ThreadDirectory& threads)
     : copy_(copy),
+      system_(system),
       threads_(threads),
       objects_(*copy.memory, copy.runtime->layout),
-      references_(objects_, locals_, main_module(objects_, copy.python)),
-      holders_(copy, system, threads, objects_, locals_, references_) {}
+      references_(objects_, locals_, main_module(objects_, copy.python)) {}
 
 Wait PythonWaits::of(const MergedThread& waiter, const CopiedLock& copied) {
   const PythonLock& lock = *copied.python;
@@ -72,7 +72,14 @@ Wait PythonWaits::of(const MergedThread& waiter, const CopiedLock& copied) {
   std::optional<Releaser> owner;
   if (lock.owner != 0) owner = threads_.owner_by_ident(lock.owner, basis_of(lock.kind));
   if (lock.owner_state) owner = threads_.owner_by_state(lock.owner_state, basis_of(lock.kind));
-  if (lock.needs_inference) owner = holders_.owner_of(lock.address, waiter);
+  wait.enters_with = lock.kind == WaitKind::python_lock &&
+                     std::ranges::any_of(waiter.states, [&](const python::ThreadState* state) {
+                       return copy_.lock_uses.entering_with.contains(state->address);
+                     });
+  // A PyMutex is handed over while its next owner, already woken, is still inside of the wait.
+  if (!copy_.locks.holders.empty() && lock.kind != WaitKind::gil)
+    wait.woken = copy_.frozen->read<uint32_t>(copied.futex.word).value_or(copied.futex.expected) !=
+                 copied.futex.expected;
   // The end of a joined thread is what ends the wait.
   if (owner && (lock.kind != WaitKind::join || owner->presence == Presence::present)) {
     wait.releasers.push_back(*owner);

@@ -1,7 +1,8 @@
 // Waits on the interpreter's locks: their names and their owners, worked out after the stop.
 #pragma once
 
-#include "core/capture/locks/lock_holders.h"
+#include "core/capture/locks/thread_directory.h"
+#include "core/python/references.h"
 
 namespace unknot {
 
@@ -14,9 +15,8 @@ class PythonWaits {
   // For a wait on the GIL that its futex does not show: in 3.6, or between two of its short sleeps.
   std::optional<Wait> gil_wait_by_frames(const MergedThread& waiter) const;
 
-  bool is_heartbeat(const MergedThread& thread) {
-    return thread.states.size() == 1 && holders_.is_heartbeat(*thread.states.front());
-  }
+  // Kept, in compat/, for programs written against 0.1. See ThreadReading::heartbeat.
+  bool is_heartbeat(const MergedThread& thread);
 
  private:
   void describe_by_callers(Wait& wait, std::span<const python::PythonFrame> frames);
@@ -24,11 +24,11 @@ class PythonWaits {
   Text name_of(Address object, std::span<const python::PythonFrame> frames);
 
   const ProcessCopy& copy_;
+  System& system_;
   ThreadDirectory& threads_;
   python::Objects objects_;
   python::Locals locals_{objects_};
   python::References references_;
-  LockHolders holders_;
   std::unordered_map<Address, Text> names_;
 };
 

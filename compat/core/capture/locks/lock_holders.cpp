@@ -6,6 +6,7 @@
 
 #include "core/base/file.h"
 #include "core/capture/locks/python_lock_finder.h"
+#include "core/capture/locks/python_waits.h"
 #include "core/python/dict.h"
 #include "core/python/line_table.h"
 #include "core/python/values/evaluate.h"
@@ -40,6 +41,11 @@ bool awaits_connection(const ThreadState& state) {
 }
 
 }  // namespace
+
+bool PythonWaits::is_heartbeat(const MergedThread& thread) {
+  return thread.states.size() == 1 && LockHolders(copy_, system_, threads_, objects_, locals_, references_)
+                                          .is_heartbeat(*thread.states.front());
+}
 
 std::optional<Releaser> LockHolders::owner_of(Address lock, const MergedThread& waiter) {
   const auto [known, is_new] = verdicts_.try_emplace(lock);
