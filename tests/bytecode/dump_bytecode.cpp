@@ -1,9 +1,12 @@
 // Shows the tests what the bytecode reader makes of a live process. Usage: dump_bytecode PID MINOR
-// FREE_THREADED Each line of input is "code ADDRESS" or "locks GENERATOR LOCK", and gets one line of JSON.
+// FREE_THREADED Each line of input is "code ADDRESS", "loop GENERATOR" or "locks GENERATOR LOCK", and gets
+// one line of JSON.
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "core/python/bytecode/lock_calls.h"
+#include "core/python/bytecode/loops.h"
 #include "core/python/tasks/coroutines.h"
 #include "core/target/page_cache.h"
 #include "system/proc_system.h"
@@ -35,14 +38,30 @@ Json describe(const Bytecode& bytecode) {
   return result;
 }
 
-Json describe(LockCalls& calls, const PythonFrame& frame, Address lock) {
+Json describe(LockCalls& calls, LoopReader& loops, const PythonFrame& frame, Address lock) {
   Json held;
   for (const OpenAcquisition& open : calls.open_in(frame)) {
     if (open.lock == lock) held = open.line;
   }
   return {{"held", held},
           {"may_have_released", calls.may_have_released(lock, frame)},
-          {"may_release", calls.may_release(lock, frame)}};
+          {"may_release", calls.may_release(lock, frame)},
+          {"loops", loops.loop_around(frame, Address()).has_value()}};
+}
+
+Json describe(const PythonLoop& loop) {
+  constexpr std::array updates{"replaced", "counted", "accumulated"};
+  Json result{{"calls", nullptr}, {"has_exit", loop.has_exit}, {"variables", Json::object()}};
+  const CodeActions actions = loop.actions.value_or(CodeActions());
+  std::set<std::string> calls;
+  for (const ResolvedCall& call : actions.calls) calls.insert(call.function.str());
+  if (loop.actions) result["calls"] = calls;
+  for (const LoopVariable& each : loop.variables) {
+    result["variables"][each.name.str()] = std::string(updates[static_cast<size_t>(each.update)]) +
+                                           (each.tested ? " tested" : "") +
+                                           (each.value ? " " + std::to_string(*each.value) : "");
+  }
+  return result;
 }
 
 void answer(const Objects& objects) {
@@ -51,14 +70,20 @@ void answer(const Objects& objects) {
   CodeReader codes(objects);
   BytecodeReader reader(objects, locals);
   LockCalls calls(types, locals);
+  LoopReader loops(types, locals);
   std::string question;
   for (uint64_t address = 0, lock = 0; std::cin >> question >> address;) {
     if (question == "code") {
       const Bytecode* bytecode = reader.of(*codes.read(Address(address)));
       std::cout << (bytecode != nullptr ? describe(*bytecode) : Json()) << '\n';
+      continue;
+    }
+    const PythonFrame frame = read_frame(objects, codes, generator_frame(objects, Address(address))).value();
+    if (question == "loop") {
+      const auto loop = loops.loop_around(frame, Address());
+      std::cout << (loop ? describe(*loop) : Json()) << '\n';
     } else if (std::cin >> lock) {
-      const auto frame = read_frame(objects, codes, generator_frame(objects, Address(address)));
-      std::cout << (frame ? describe(calls, *frame, Address(lock)) : Json()) << '\n';
+      std::cout << describe(calls, loops, frame, Address(lock)) << '\n';
     }
   }
 }

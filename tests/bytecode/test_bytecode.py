@@ -8,7 +8,7 @@ import pytest
 
 from harness.matrix import interpreters
 from harness.program import Program
-from harness.settings import BUILD, FIXTURES, TIMEOUT
+from harness.settings import BUILD, FIXTURES, SOAK, TIMEOUT
 
 # The compiler makes calls of its own for decorators and `assert`, and renames private attributes.
 UNWRITTEN = re.compile(r"(property|method|\.setter|AssertionError|\._\w+__\w+)$")
@@ -66,3 +66,22 @@ def test_lock_calls_are_followed_without_the_source(python):
     assert found == {name: facts for name, (_, _, facts) in cases.items()}
     for line in filter(None, (answer["held"] for answer in answers)):
         assert ".acquire(" in source.splitlines()[line - 1]
+
+
+@pytest.mark.parametrize("python", interpreters(), ids=str)
+def test_a_loop_reads_the_same_in_every_version(python):
+    with Program.python(python, "bytecode/loops.py") as program:
+        cases = program.account
+        answers = ask(python, program, [f"loop {frame}" for frame, _ in cases.values()])
+    assert dict(zip(cases, answers)) == {name: facts for name, (_, facts) in cases.items()}
+
+
+@pytest.mark.parametrize("python", interpreters(), ids=str)
+def test_damaged_bytecode_still_gets_an_answer(python):
+    with Program.python(python, "bytecode/lock_calls.py") as program:
+        questions = [f"locks {frame} {lock}" for frame, lock, _ in program.account.values()]
+        intact = ask(python, program, questions)
+        for seed in range(500 if SOAK else 5):
+            program.process.stdin.write(b"%d\n" % seed)
+            program.next_account()
+            assert ask(python, program, questions) != intact

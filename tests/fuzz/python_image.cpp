@@ -4,6 +4,8 @@
 #include <cstring>
 #include <map>
 
+#include "core/python/bytecode/lock_calls.h"
+#include "core/python/bytecode/loops.h"
 #include "core/python/line_table.h"
 #include "core/python/lock_objects.h"
 #include "core/python/qualnames.h"
@@ -40,7 +42,11 @@ class ObjectReader {
       exception_message(types_, exception);
     }
     if (objects_.layout.minor <= 10) qualnames_.learn_from(thread.stack);
-    for (const PythonFrame& frame : thread.stack.frames) read_frame(frame);
+    for (const PythonFrame& frame : thread.stack.frames) {
+      read_frame(frame);
+      loops_.loop_around(frame, thread.interpreter);
+    }
+    loops_.remaining_actions(thread.stack.frames, thread.interpreter);
   }
 
   void read_frame(const PythonFrame& frame) {
@@ -54,6 +60,13 @@ class ObjectReader {
     for (const EnteredManager& manager : with_blocks_.entered_by(frame)) {
       if (locks_.at(manager.object)) references_.name_of(manager.object, {&frame, 1});
     }
+    lock_calls_.enters_with(frame);
+    for (const Address lock : lock_calls_.locks_handled_by(frame).value_or(std::vector<Address>())) {
+      lock_calls_.may_release(lock, frame);
+      lock_calls_.may_have_released(lock, frame);
+      lock_calls_.may_have_acquired(lock, frame);
+    }
+    lock_calls_.open_in(frame);
     if (frame.code->name != "hold_values") return;
     for (const char* expression : expressions) {
       if (const auto value = evaluate(types_, &frame, expression)) require_harmless(*value);
@@ -67,6 +80,8 @@ class ObjectReader {
   LockObjects locks_{objects_};
   References references_{objects_, locals_};
   WithBlocks with_blocks_{objects_, locals_};
+  LockCalls lock_calls_{types_, locals_};
+  LoopReader loops_{types_, locals_};
 };
 
 const std::optional<Layout>& known_layout(int minor, bool free_threaded) {

@@ -37,6 +37,8 @@ bool ActionReader::add(const PythonFrame& frame, const InstructionSet& region, A
 
 bool ActionReader::add_body(const Body& body, CodeActions& actions) {
   const auto& [instructions, flow, operands] = body.bytecode;
+  if (std::count(body.region.begin(), body.region.end(), true) > limits::understood_instructions)
+    return false;
   for (size_t i = 0; i < instructions.size(); ++i) {
     if (body.region[i] && !is_understood(instructions, i)) return false;
   }

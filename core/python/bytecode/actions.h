@@ -6,8 +6,9 @@
 #include "core/snapshot/loop.h"
 
 namespace unknot::limits {
-inline constexpr int followed_calls = 3;           // In depth.
-inline constexpr size_t calls_resolved = 100'000;  // In one stop.
+inline constexpr int followed_calls = 3;                  // In depth.
+inline constexpr int64_t understood_instructions = 2000;  // Of one loop or function.
+inline constexpr size_t calls_resolved = 100'000;         // In one stop.
 }  // namespace unknot::limits
 
 namespace unknot::python {

@@ -59,13 +59,13 @@ class OperandTracer {
   }
 
   TermId intern(Term term) {
-    size_t depth = 0;
-    for (const TermId part : term.parts) depth = std::max(depth, depths_[part] + 1);
-    if (depth > limits::expression_depth) return unknown_term;
+    size_t size = 1;
+    for (const TermId part : term.parts) size += sizes_[part];
+    if (size > limits::expression_terms) return unknown_term;
     const auto [known, is_new] = ids_.try_emplace(term, result_.terms.size());
     if (is_new) {
       result_.terms.push_back(std::move(term));
-      depths_.push_back(depth);
+      sizes_.push_back(size);
     }
     return known->second;
   }
@@ -219,7 +219,7 @@ class OperandTracer {
 
   Operands result_;
   std::map<Term, TermId> ids_;
-  std::vector<size_t> depths_;  // By term.
+  std::vector<size_t> sizes_;  // By term.
   size_t index_ = 0;
   Terms stack_;
   std::map<size_t, Terms> at_targets_;

@@ -8,7 +8,7 @@
 #include "core/python/locals.h"
 
 namespace unknot::limits {
-inline constexpr size_t expression_depth = 32;
+inline constexpr size_t expression_terms = 256;  // In one expression, with each repetition counted.
 }  // namespace unknot::limits
 
 namespace unknot::python {

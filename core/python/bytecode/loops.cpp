@@ -37,29 +37,38 @@ VariableUpdate update_of(const Operands& operands, const Assignment& assignment)
   return counts ? VariableUpdate::counted : VariableUpdate::accumulated;
 }
 
-// The conditions of the loop's branches, and the values that are assigned to the variables in them.
-std::vector<TermId> tested_terms(const Bytecode& bytecode, const InstructionSet& loop,
-                                 std::vector<Assignment> assignments) {
-  const Operands& operands = bytecode.operands;
-  std::vector<TermId> tested;
-  bool awaits = false;
-  for (size_t i = 0; i < loop.size(); ++i) {
-    const Operation operation = loop[i] ? bytecode.instructions[i].operation : Operation::nothing;
-    if (operation == Operation::branch || operation == Operation::branch_or_pop)
-      tested.push_back(operands.values[i]);
-    awaits |= operation == Operation::await;
+// Nothing if one is incomplete: what it had on the stack before an `await` is forgotten.
+std::optional<std::vector<TermId>> conditions_in(const Bytecode& bytecode, const InstructionSet& loop) {
+  InstructionSet starts_handler(loop.size());
+  for (const Instruction& instruction : bytecode.instructions) {
+    if (instruction.handler) starts_handler[*instruction.handler] = true;
   }
-  for (size_t next = 0; next < tested.size(); ++next) {
-    const TermId condition = tested[next];
-    // What a condition had on the stack before an `await` is forgotten, and may be any variable.
-    const bool may_test_any = awaits && operands.contains(condition, unknown_term);
+  std::vector<TermId> conditions;
+  bool after_await = false;
+  for (size_t i = 0; i < loop.size(); ++i) {
+    if (!loop[i]) continue;
+    const Operation operation = bytecode.instructions[i].operation;
+    after_await = operation == Operation::await || (after_await && !starts_handler[i]);
+    if (operation != Operation::branch && operation != Operation::branch_or_pop) continue;
+    conditions.push_back(bytecode.operands.values[i]);
+    if (after_await && bytecode.operands.contains(conditions.back(), unknown_term)) return std::nullopt;
+  }
+  return conditions;
+}
+
+// Those on which none of `tested` depends, be it through other variables.
+std::vector<Assignment> untested_among(std::vector<Assignment> assignments, const Operands& operands,
+                                       std::vector<TermId> tested) {
+  while (!tested.empty()) {
+    const TermId condition = tested.back();
+    tested.pop_back();
     std::erase_if(assignments, [&](const Assignment& each) {
-      if (!may_test_any && !operands.contains(condition, each.target)) return false;
-      tested.insert(tested.end(), {each.target, each.value});
-      return true;
+      const bool is_tested = operands.contains(condition, each.target);
+      if (is_tested) tested.push_back(each.value);
+      return is_tested;
     });
   }
-  return tested;
+  return assignments;
 }
 
 }  // namespace
@@ -73,7 +82,9 @@ std::vector<LoopVariable> LoopReader::variables_of(const PythonFrame& frame, con
   // Without knowing all of them, none can be called untested.
   const bool too_many = assignments.size() > limits::loop_assignments;
   if (too_many) assignments.resize(limits::loop_assignments);
-  const std::vector<TermId> tested = tested_terms(bytecode, loop, assignments);
+  const auto conditions = too_many ? std::nullopt : conditions_in(bytecode, loop);
+  const auto untested =
+      conditions ? untested_among(assignments, operands, *conditions) : std::vector<Assignment>();
   const Scope scope = resolver_.scope_of(frame);
 
   std::vector<LoopVariable> variables;
@@ -82,7 +93,7 @@ std::vector<LoopVariable> LoopReader::variables_of(const PythonFrame& frame, con
     auto variable = std::ranges::find(variables, name, &LoopVariable::name);
     if (variable == variables.end()) variable = variables.insert(variable, {name});
     variable->update = std::max(variable->update, update_of(operands, assignment));
-    variable->tested = too_many || std::ranges::count(tested, assignment.target) > 0;
+    variable->tested = std::ranges::count(untested, assignment.target, &Assignment::target) == 0;
     if (operands.terms[assignment.target].kind != Term::Kind::local)
       variable->value = small_integer(objects_, resolver_.resolve(operands, assignment.target, scope));
   }
@@ -105,20 +116,30 @@ std::optional<PythonLoop> LoopReader::loop_around(const PythonFrame& frame, Addr
   return loop;
 }
 
+const LoopReader::CodeAhead& LoopReader::code_after(const PythonFrame& frame) {
+  const auto [known, is_new] = code_after_.try_emplace({frame.code->address, frame.offset});
+  const Bytecode* bytecode = is_new ? bytecode_.of(*frame.code) : nullptr;
+  if (const auto current =
+          bytecode != nullptr ? instruction_at(bytecode->instructions, frame.offset) : std::nullopt) {
+    known->second.instructions = bytecode->flow.reachable_after(*current);
+    known->second.comes_back = known->second.instructions[*current];
+  }
+  return known->second;
+}
+
 // The frames inside the outermost loop are calls that it makes, so its actions cover theirs.
 std::optional<CodeActions> LoopReader::remaining_actions(std::span<const PythonFrame> frames,
                                                          Address interpreter) {
+  const auto outer = frames.last(std::min(frames.size(), limits::loop_frames)) | std::views::reverse;
+  const auto loop =
+      std::ranges::find_if(outer, [&](const PythonFrame& frame) { return code_after(frame).comes_back; });
+  if (loop == outer.end()) return std::nullopt;
   CodeActions actions;
-  for (const PythonFrame& frame : frames | std::views::reverse | std::views::take(limits::loop_frames)) {
-    const Bytecode* bytecode = bytecode_.of(*frame.code);
-    const auto current =
-        bytecode != nullptr ? instruction_at(bytecode->instructions, frame.offset) : std::nullopt;
-    if (!current) break;
-    const InstructionSet ahead = bytecode->flow.reachable_after(*current);
-    if (!actions_.add(frame, ahead, interpreter, actions)) break;
-    if (ahead[*current]) return actions;
-  }
-  return std::nullopt;
+  const bool is_known = std::all_of(outer.begin(), loop + 1, [&](const PythonFrame& frame) {
+    const InstructionSet& ahead = code_after(frame).instructions;
+    return !ahead.empty() && actions_.add(frame, ahead, interpreter, actions);
+  });
+  return is_known ? std::optional(std::move(actions)) : std::nullopt;
 }
 
 }  // namespace unknot::python

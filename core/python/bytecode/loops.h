@@ -1,6 +1,7 @@
 // The loops that frames are in.
 #pragma once
 
+#include <map>
 #include <span>
 
 #include "core/python/bytecode/actions.h"
@@ -27,6 +28,12 @@ class LoopReader {
   std::optional<CodeActions> remaining_actions(std::span<const PythonFrame> frames, Address interpreter);
 
  private:
+  struct CodeAhead {
+    InstructionSet instructions;  // Empty if the code cannot be read.
+    bool comes_back = false;      // The current instruction is among them.
+  };
+
+  const CodeAhead& code_after(const PythonFrame& frame);
   std::vector<LoopVariable> variables_of(const PythonFrame& frame, const Bytecode& bytecode,
                                          const InstructionSet& loop);
 
@@ -34,6 +41,7 @@ class LoopReader {
   BytecodeReader bytecode_;
   TermResolver resolver_;
   ActionReader actions_;
+  std::map<std::pair<Address, int64_t>, CodeAhead> code_after_;  // By code object and offset.
 };
 
 }  // namespace unknot::python

@@ -39,6 +39,17 @@ Address TermResolver::entry(Address dict, const std::string& name) {
   return known->second;
 }
 
+Address TermResolver::entry_by_value(Address dict, std::optional<int64_t> number, Address key) {
+  const auto [known, is_new] = entries_by_value_.try_emplace({dict, number, key});
+  Address& found = known->second;
+  if (!is_new) return found;
+  for_each_item(objects_, dict, [&](Address candidate, Address value) {
+    if (number ? small_integer(objects_, candidate) == number : candidate == key) found = value;
+    return !found;
+  });
+  return found;
+}
+
 Address TermResolver::attribute(Address object, const std::string& name) {
   const auto [known, is_new] = attributes_.try_emplace({object, name});
   if (const Type* type = is_new ? types_.of(object) : nullptr) {
@@ -64,12 +75,7 @@ Address TermResolver::item(const Operands& operands, const Term& term, const Sco
 
   if (objects_.is(container, TypeFlag::is_dict)) {
     if (const auto text = objects_.text(key)) return entry(container, *text);
-    Address found;
-    for_each_item(objects_, container, [&](Address candidate, Address value) {
-      if (number ? small_integer(objects_, candidate) == number : candidate == key) found = value;
-      return !found;
-    });
-    return found;
+    return number || key ? entry_by_value(container, number, number ? Address() : key) : Address();
   }
   const bool is_sequence = type->kind == Kind::list || type->kind == Kind::tuple || type->kind == Kind::deque;
   const auto items = is_sequence && number ? items_of(types_, container, 0) : std::nullopt;

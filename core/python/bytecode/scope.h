@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <tuple>
 
 #include "core/python/bytecode/expressions.h"
 #include "core/python/values/types.h"
@@ -31,6 +32,8 @@ class TermResolver {
   Address receiver_of(Address method);
 
  private:
+  // The key is an int, or else that very object.
+  Address entry_by_value(Address dict, std::optional<int64_t> number, Address key);
   Address item(const Operands& operands, const Term& term, const Scope& scope);
 
   Types& types_;
@@ -38,6 +41,7 @@ class TermResolver {
   Locals& locals_;
   std::map<std::pair<Address, std::string>, Address> attributes_;
   std::map<std::pair<Address, std::string>, Address> entries_;
+  std::map<std::tuple<Address, std::optional<int64_t>, Address>, Address> entries_by_value_;
 };
 
 }  // namespace unknot::python
