@@ -24,6 +24,7 @@ Result<Snapshot> LiveReader::read(ProcessId process,
   };
   auto snapshot = capture_one(process);
   if (!snapshot) return snapshot;
+  if (options.following == Following::relevant) add_workers_of_pools(system, *snapshot);
   const auto first = snapshot->processes.front().pid;
   std::erase_if(snapshot->processes,
                 [&](const Process& other) { return other.pid != first && is_read_anyway(*other.pid); });

@@ -95,7 +95,7 @@ Result<Snapshot> ShellSource::snapshot(const View& view, CaptureOptions options,
     return first_look(target, options, modules);
   });
   if (!looks) return tl::unexpected(looks.error());
-  return take_samples(*std::move(looks), sampling_);
+  return take_samples(*std::move(looks), sampling_, options.rules_in_use());
 }
 
 }  // namespace unknot

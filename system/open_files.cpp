@@ -95,7 +95,7 @@ std::vector<DescriptorEntry> list_descriptors(const ProcFiles& files) {
     if (looked_at > limits::scanned_descriptors) return {};
     for (const int64_t number : numbers) {
       auto name = files.link(folder, fmt::format("fd/{}", number));
-      if (name && (name->starts_with('/') || name->starts_with("pipe:")))
+      if (name && (name->starts_with('/') || name->starts_with("pipe:") || name->starts_with("socket:")))
         entries.push_back({process, static_cast<int>(number), *std::move(name)});
     }
   }

@@ -32,6 +32,10 @@ class ProcSystem final : public System {
                                                              std::string_view protocol) override {
     return read_socket_table(files_, process, protocol);
   }
+  std::unordered_map<uint64_t, Connection> connections(ProcessId process,
+                                                       std::string_view protocol) override {
+    return read_connections(files_, process, protocol);
+  }
   std::optional<std::string> read_file(std::optional<ProcessId> process, std::string_view path,
                                        size_t limit) override;
   FileAge file_age(std::optional<ProcessId> process, std::string_view path) override;
@@ -43,7 +47,7 @@ class ProcSystem final : public System {
   const TargetFiles& files_of(ProcessId process);
 
   ProcFiles files_;
-  // A status file is the dearest to read, and outside containers its thread ids tell nothing new.
+  // A status file is the most expensive to read, and outside containers its thread ids tell nothing new.
   std::unordered_map<ProcessId, bool> in_other_namespace_;
   std::optional<std::pair<ProcessId, TargetFiles>> last_files_;  // A job has more processes than we may open.
   std::unordered_map<ProcessId, std::optional<double>> program_starts_;

@@ -136,7 +136,7 @@ Result<Snapshot> read_local_job(const ProcessTable& table, const std::vector<Pro
   return std::move(seen).map([&](Snapshot first) {
     std::vector<SampledTarget> job;
     job.push_back({std::move(first), look});
-    return take_samples(std::move(job), plan);
+    return take_samples(std::move(job), plan, reader.options.rules_in_use());
   });
 }
 

@@ -60,6 +60,7 @@ Result<void> complete_settings(RunRequest& request, Console& console) {
   settings.rules = *std::move(rules);
   settings.folder = *std::move(folder);
   settings.capture.tasks = true;
+  settings.capture.rules = &settings.rules;
   return {};
 }
 

@@ -7,6 +7,7 @@
 #include "core/base/file.h"
 #include "core/capture/failure.h"
 #include "core/capture/frame_resolver.h"
+#include "core/capture/future_waits.h"
 #include "core/capture/garbage_collector.h"
 #include "core/capture/kernel_waits.h"
 #include "core/capture/locks/lock_waits.h"
@@ -22,6 +23,7 @@ Process describe_process(const ProcessCopy& copy, System& system) {
       .origin = info.is_core ? Origin::core : Origin::live,
       .pid = info.pid,
       .command = info.command.empty() ? info.executable : info.command,
+      .all_threads = copy.has_all_threads,
       .signal = info.signal,
       .unstopped = !copy.was_stopped,
   };
@@ -119,6 +121,7 @@ Result<Snapshot> capture(Target& target, System& system, const CaptureOptions& o
   MembershipFinder membership(target, *copy);
   KernelWaits kernel_waits(system, copy->info.pid.value_or(0), *copy->memory);
   if (copy->values) process.tasks = copy->values->tasks(threads, resolver);
+  describe_futures(*copy, system, threads, process);
   for (MergedThread& gathered : threads) {
     MergedThread merged = std::move(gathered);  // Frees each thread's frames before the next is unwound.
     if (options.interrupted && options.interrupted()) return fail("interrupted");
@@ -136,6 +139,8 @@ Result<Snapshot> capture(Target& target, System& system, const CaptureOptions& o
     if (process.signal) complete_signal(target, *copy, merged, *process.signal);
     if (merged.thread != nullptr && !process.threads.back().wait)
       process.threads.back().wait = kernel_waits.of(*merged.thread);
+    auto& wait = process.threads.back().wait;
+    if (wait) add_future_wait(*copy, merged, *wait);
   }
   if (options.interrupted && options.interrupted()) return fail("interrupted");
   lock_waits.describe(process);

@@ -23,6 +23,8 @@ struct CaptureOptions {
   bool tasks = false;
   const Rules* rules = nullptr;  // Null for the built-in ones.
   bool loops = false;            // What the loops around all frames do.
+
+  const Rules& rules_in_use() const { return rules != nullptr ? *rules : default_rules(); }
 };
 
 // The snapshot holds this process first, and then what the System tells of those that it waits for.

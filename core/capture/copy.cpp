@@ -47,6 +47,12 @@ std::unordered_set<ThreadId> threads_that_run_during(const std::function<void()>
   return running;
 }
 
+bool has_new_thread(System& system, ProcessId pid, const std::vector<NativeThread>& threads) {
+  std::unordered_set<ThreadId> known{pid};  // The main thread stays listed after its end.
+  for (const NativeThread& thread : threads) known.insert(thread.tid);
+  return std::ranges::any_of(system.thread_ids(pid), [&](ThreadId tid) { return !known.contains(tid); });
+}
+
 }  // namespace
 
 Result<ProcessCopy> copy_process(Target& target, System& system,
@@ -55,8 +61,7 @@ Result<ProcessCopy> copy_process(Target& target, System& system,
   ProcessCopy copy{.info = target.info(),
                    .runtime = runtime,
                    .frozen = std::make_unique<FrozenMemory>(target),
-                   .markers = std::make_unique<python::Markers>(options.rules != nullptr ? *options.rules
-                                                                                         : default_rules())};
+                   .markers = std::make_unique<python::Markers>(options.rules_in_use())};
   copy.memory = copy.frozen->with_later_memory();
   const ProcessId pid = copy.info.pid.value_or(0);
 
@@ -80,6 +85,7 @@ Result<ProcessCopy> copy_process(Target& target, System& system,
     };
     if (copy.was_stopped) return read();
     copy.torn = threads_that_run_during(read, system, pid, threads);
+    copy.has_all_threads = !has_new_thread(system, pid, threads);
   });
   if (target.motion() != Motion::at_rest) copy.frozen->seal();
   if (!stopped) return tl::unexpected(stopped.error());

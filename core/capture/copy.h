@@ -44,6 +44,7 @@ struct ProcessCopy {
   std::unordered_set<ThreadId> torn;  // If it was not: the threads that ran while it was read.
   CopiedLockUses lock_uses;
   CopiedLoops loops;
+  bool has_all_threads = true;  // False if one started meanwhile.
 };
 
 Result<ProcessCopy> copy_process(Target& target, System& system,

@@ -55,6 +55,7 @@ void Counterparts::find(Wait& wait, ProcessId process, const KernelState& state,
   if (wait.kind == WaitKind::child) find_children(wait, process, state);
   if (wait.kind == WaitKind::pipe_read || wait.kind == WaitKind::pipe_write)
     find_other_end(wait, process, state);
+  if (wait.kind == WaitKind::socket) find_peer(wait, process, *state.system_call);
   if (wait.kind == WaitKind::file_lock) find_lock_holders(wait, process, *state.system_call, memory);
 }
 
@@ -113,6 +114,30 @@ void Counterparts::find_other_end(Wait& wait, ProcessId process, const KernelSta
   const Releaser by_path{.certainty = Certainty::likely, .basis = "nobody else will open the named pipe"};
   const Releaser inherited{.basis = "no other process that can be seen has the pipe's other end"};
   wait.releasers = releasers_among(others, process, pipe->name.starts_with('/') ? by_path : inherited);
+}
+
+std::optional<uint64_t> Counterparts::silent_peer(ProcessId process, const SystemCall& call) {
+  const std::string_view name = name_of(call);
+  if (!name.starts_with("read") && name != "recvfrom" && name != "recvmsg") return std::nullopt;
+  const auto socket = system_.open_file(process, static_cast<int>(call.arguments[0]));
+  if (!socket) return std::nullopt;
+  const auto [table, is_new] = connections_.try_emplace({process, socket->protocol});
+  if (is_new) table->second = system_.connections(process, socket->protocol);
+  const auto connection = table->second.find(socket->inode);
+  if (connection == table->second.end() || connection->second.has_data_coming) return std::nullopt;
+  return connection->second.peer;
+}
+
+void Counterparts::find_peer(Wait& wait, ProcessId process, const SystemCall& call) {
+  const auto peer = silent_peer(process, call);
+  if (!peer) return;
+  std::set<ProcessId> others;
+  for (const Opened& opened : all_who_opened({.name = fmt::format("socket:[{}]", *peer), .inode = *peer}))
+    others.insert(opened.process);
+  // The kernel does not show whether a socket has a timeout of its own.
+  wait.releasers = releasers_among(
+      others, process,
+      {.certainty = Certainty::likely, .basis = "it has the socket's other end, and no data is on its way"});
 }
 
 void Counterparts::find_lock_holders(Wait& wait, ProcessId process, const SystemCall& call, Memory& memory) {

@@ -46,7 +46,10 @@ std::optional<Wait> KernelWaits::of(const CopiedThread& thread) {
   const auto call = native.registers ? native.registers->system_call
                     : kernel         ? kernel->system_call
                                      : std::nullopt;
-  return call ? of(*call, kernel) : std::nullopt;
+  auto wait = call ? of(*call, kernel) : std::nullopt;
+  if (wait && wait->kind == WaitKind::socket && native.registers)
+    wait->timed = native.registers->call_is_interrupted;
+  return wait;
 }
 
 std::optional<Wait> KernelWaits::of(const SystemCall& call, const std::optional<KernelState>& state) {

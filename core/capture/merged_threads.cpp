@@ -49,6 +49,15 @@ std::vector<MergedThread> gather_threads(Target& target, const ProcessCopy& copy
   return threads;
 }
 
+std::unordered_map<Address, std::optional<ThreadId>> tids_by_state(std::span<const MergedThread> threads) {
+  std::unordered_map<Address, std::optional<ThreadId>> tids;
+  for (const MergedThread& merged : threads) {
+    if (merged.thread == nullptr) continue;
+    for (const python::ThreadState* state : merged.states) tids[state->address] = merged.thread->native.tid;
+  }
+  return tids;
+}
+
 void unwind_and_merge(Target& target, const ProcessCopy& copy, MergedThread& merged) {
   merged.native =
       merged.thread != nullptr

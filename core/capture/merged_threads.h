@@ -19,6 +19,9 @@ struct MergedThread {
 // One for each thread of `copy`, with its states and no frames yet. They point into `copy`.
 std::vector<MergedThread> gather_threads(Target& target, const ProcessCopy& copy);
 
+// The kernel's id of the thread that runs each of their states.
+std::unordered_map<Address, std::optional<ThreadId>> tids_by_state(std::span<const MergedThread> threads);
+
 void unwind_and_merge(Target& target, const ProcessCopy& copy, MergedThread& merged);
 
 }  // namespace unknot

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "core/capture/frame_resolver.h"
+#include "core/python/futures/futures.h"
 #include "core/python/values/exceptions.h"
 #include "core/python/values/repr.h"
 
@@ -14,6 +15,9 @@ PythonValues::PythonValues(Memory& memory, const python::Layout& layout,
                            const python::Interpreters& interpreters, const CaptureOptions& options)
     : layout_(layout), objects_(memory, layout_), wants_locals_(options.locals) {
   if (options.tasks && layout.minor >= 8) tasks_ = python::read_tasks(types_, interpreters);
+  python::Markers markers(options.rules_in_use());
+  futures_ = python::read_futures(types_, markers, interpreters,
+                                  tasks_ ? std::span(tasks_->tasks) : std::span<python::CopiedTask>());
   // The main thread is listed last, and should be the last to have its values shortened.
   for (const python::ThreadState& state : std::views::reverse(interpreters.threads)) {
     if (const Address exception = python::handled_exception(types_, state.address)) {
@@ -70,11 +74,7 @@ std::optional<Exception> PythonValues::handled_by(const MergedThread& thread) co
 std::optional<std::vector<Task>> PythonValues::tasks(const std::vector<MergedThread>& threads,
                                                      FrameResolver& resolver) {
   if (!tasks_) return std::nullopt;
-  std::unordered_map<Address, std::optional<ThreadId>> tids;
-  for (const MergedThread& merged : threads) {
-    if (merged.thread == nullptr) continue;
-    for (const python::ThreadState* state : merged.states) tids[state->address] = merged.thread->native.tid;
-  }
+  auto tids = tids_by_state(threads);
   StackPool stacks;
   std::vector<Task> all;
   for (const python::CopiedTask& copy : tasks_->tasks) {

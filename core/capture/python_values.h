@@ -1,4 +1,5 @@
-// What capture takes from Python's heap: handled exceptions always, variables and tasks if asked for.
+// What capture takes from Python's heap: handled exceptions and futures always, variables and tasks if asked
+// for.
 #pragma once
 
 #include <optional>
@@ -6,6 +7,7 @@
 #include <vector>
 
 #include "core/capture/capture.h"
+#include "core/python/futures/copied_futures.h"
 #include "core/python/locals.h"
 #include "core/python/tasks/tasks.h"
 
@@ -29,6 +31,7 @@ class PythonValues {
   std::span<const python::CopiedTask> copied_tasks() const {
     return tasks_ ? tasks_->tasks : std::span<const python::CopiedTask>();
   }
+  const python::CopiedFutures& futures() const { return futures_; }
   void add_warnings(std::vector<std::string>& warnings) const;
 
  private:
@@ -44,6 +47,7 @@ class PythonValues {
   size_t repr_bytes_ = 0;
   std::unordered_map<Address, Exception> handled_;  // By thread state.
   std::optional<python::CopiedTasks> tasks_;
+  python::CopiedFutures futures_;
 };
 
 }  // namespace unknot

@@ -10,12 +10,16 @@
 #include "core/capture/kernel_waits.h"
 #include "core/target/system_calls.h"
 
+namespace unknot::limits {
+inline constexpr size_t followed_workers = 128;  // Of the pools of one process.
+}  // namespace unknot::limits
+
 namespace unknot {
 namespace {
 
 bool may_have_counterpart(const std::optional<KernelState>& state) {
-  constexpr std::string_view calls[] = {"read",  "readv", "write",  "writev", "wait4", "waitid",
-                                        "vfork", "clone", "clone3", "flock",  "fcntl"};
+  constexpr std::string_view calls[] = {"read",  "readv",  "write", "writev", "wait4",    "waitid", "vfork",
+                                        "clone", "clone3", "flock", "fcntl",  "recvfrom", "recvmsg"};
   return state && state->system_call && std::ranges::count(calls, name_of(*state->system_call)) > 0;
 }
 
@@ -44,7 +48,8 @@ void apply_survey(const Process& surveyed, Process& process) {
     if (thread.wait && earlier->wait && is_kernel_wait(thread.wait->kind) &&
         thread.wait->kind == earlier->wait->kind && thread.wait->name == earlier->wait->name &&
         in_same_call(thread.kernel, earlier->kernel)) {
-      thread.wait = earlier->wait;
+      thread.wait->releasers = earlier->wait->releasers;
+      thread.wait->needs_all = earlier->wait->needs_all;
     }
   }
 }
@@ -53,8 +58,13 @@ class Surveyor {
  public:
   explicit Surveyor(System& system) : system_(system), counterparts_(system) {}
 
-  WaitSurvey run(ProcessId target, const KernelStates& states, Following following) {
+  WaitSurvey run(ProcessId target, const KernelStates& states, Following following,
+                 std::span<const ProcessId> workers = {}) {
     visit(target, states);
+    for (const ProcessId worker : workers) {
+      ++most_processes_;
+      if (const auto to = reach(worker)) edges_.push_back({0, *to, true});
+    }
     for (size_t next = 0; next < seen_.size(); ++next) follow(next);
     const std::vector<bool> kept = choose(following);
     std::vector<Process> processes;
@@ -97,7 +107,7 @@ class Surveyor {
 
   std::optional<size_t> reach(ProcessId id) {
     if (const auto known = index_.find(id); known != index_.end()) return known->second;
-    cut_short_ |= seen_.size() > limits::followed_processes;
+    cut_short_ |= seen_.size() > most_processes_;
     if (cut_short_) return std::nullopt;
     KernelStates states;
     for (const ThreadId tid : system_.thread_ids(id)) states[tid] = system_.kernel_state(id, tid);
@@ -111,10 +121,11 @@ class Surveyor {
       const std::optional<Wait> wait = seen_[from].threads[i].wait;  // A copy, since `seen_` grows.
       // A pipe that its reader can write too is a queue, as a pool has one to all its workers.
       if (!wait || (wait->kind == WaitKind::pipe_read && names_own_process(*wait))) continue;
-      const bool is_pipe = wait->kind == WaitKind::pipe_read || wait->kind == WaitKind::pipe_write;
+      const bool is_stream = wait->kind == WaitKind::pipe_read || wait->kind == WaitKind::pipe_write ||
+                             wait->kind == WaitKind::socket;
       for (const Releaser& releaser : wait->releasers) {
         if (const auto to = releaser.pid ? reach(*releaser.pid) : std::nullopt)
-          edges_.push_back({from, *to, !is_pipe || seen_[*to].parent == seen_[from].pid});
+          edges_.push_back({from, *to, !is_stream || seen_[*to].parent == seen_[from].pid});
       }
     }
   }
@@ -157,6 +168,15 @@ class Surveyor {
       }
       process.all_threads = system_.thread_ids(*process.pid).size() == process.threads.size();
     }
+    // Data that was sent before the first of them may not have arrived yet.
+    Counterparts now(system_);
+    for (Process& process : processes) {
+      for (Thread& thread : process.threads) {
+        const bool has_peer =
+            thread.wait && thread.wait->kind == WaitKind::socket && !thread.wait->releasers.empty();
+        if (has_peer && !now.silent_peer(*process.pid, *thread.kernel->system_call)) mark_as_moving(thread);
+      }
+    }
     for (Process& process : processes) {
       for (Thread& thread : process.threads) {
         const auto before = sleeps[*thread.tid];
@@ -170,8 +190,16 @@ class Surveyor {
   std::vector<Process> seen_;  // The target first.
   std::unordered_map<ProcessId, size_t> index_;
   std::vector<Edge> edges_;
+  size_t most_processes_ = limits::followed_processes;
   bool cut_short_ = false;
 };
+
+// An idle worker waits for its pool's queue, or for the lock around it.
+bool may_be_idle(System& system, ProcessId worker) {
+  const auto call = system.kernel_state(worker, worker).value_or(KernelState()).system_call;
+  const auto futex = call ? futex_wait(*call) : std::nullopt;
+  return futex ? futex->shared : call && (name_of(*call) == "read" || name_of(*call) == "poll");
+}
 
 }  // namespace
 
@@ -189,6 +217,26 @@ void add_survey(const WaitSurvey& survey, bool with_others, Snapshot& snapshot) 
   if (survey.cut_short)
     snapshot.warnings.push_back(
         fmt::format("waits were followed into only {} other processes", limits::followed_processes));
+}
+
+void add_workers_of_pools(System& system, Snapshot& snapshot) {
+  std::vector<ProcessId> workers;
+  for (const WorkerPool& pool : snapshot.processes.front().pools)
+    workers.insert(workers.end(), pool.processes.begin(), pool.processes.end());
+  if (workers.empty()) return;
+  if (workers.size() > limits::followed_workers) {
+    snapshot.warnings.push_back(
+        fmt::format("only {} of the {} workers of its pools were read, the busy ones first",
+                    limits::followed_workers, workers.size()));
+    std::ranges::stable_partition(workers, [&](ProcessId worker) { return !may_be_idle(system, worker); });
+    workers.resize(limits::followed_workers);
+  }
+  // The first process has been surveyed already, so it takes part without its threads.
+  for (Process& other :
+       Surveyor(system).run(*snapshot.processes.front().pid, {}, Following::relevant, workers).others) {
+    if (std::ranges::count(snapshot.processes, other.pid, &Process::pid) == 0)
+      snapshot.processes.push_back(std::move(other));
+  }
 }
 
 void capture_others(Snapshot& snapshot, const std::function<Result<Snapshot>(ProcessId)>& capture_one) {

@@ -32,6 +32,9 @@ WaitSurvey survey_waits(System& system, ProcessId target, const KernelStates& st
 // Gives the snapshot's one process the releasers of its waits and, if asked, puts the others after it.
 void add_survey(const WaitSurvey& survey, bool with_others, Snapshot& snapshot);
 
+// Adds the workers of the first process's pools and those that they wait for, likewise without stacks.
+void add_workers_of_pools(System& system, Snapshot& snapshot);
+
 // Replaces each process after the first by a capture with stacks. One that cannot be read stays as it is.
 void capture_others(Snapshot& snapshot, const std::function<Result<Snapshot>(ProcessId)>& capture_one);
 

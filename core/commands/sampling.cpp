@@ -38,8 +38,25 @@ bool same_function(const Frame& a, const Frame& b) {
 bool same_wait(const std::optional<Wait>& a, const std::optional<Wait>& b) {
   if (!a || !b) return !a && !b;
   const auto who = [](const Releaser& releaser) { return std::pair(releaser.pid, releaser.tid); };
-  return a->kind == b->kind && a->address == b->address &&
+  return a->kind == b->kind && a->address == b->address && a->futures == b->futures &&
          std::ranges::equal(a->releasers, b->releasers, {}, who, who);
+}
+
+std::vector<Address> moved_tasks(const Process& first, const Process& later) {
+  if (!first.tasks || !later.tasks) return {};
+  std::unordered_map<Address, const Task*> again;
+  for (const Task& task : *later.tasks) again[task.address] = &task;
+  std::vector<Address> moved;
+  for (const Task& task : *first.tasks) {
+    if (task.awaits.empty() && task.futures.empty() && !task.lock) continue;
+    const Task* now = again[task.address];
+    const bool stays = now != nullptr && now->state == task.state && now->futures == task.futures &&
+                       now->lock == task.lock &&
+                       std::ranges::equal(task.stack.frames(), now->stack.frames(), same_place);
+    if (!stays) moved.push_back(task.address);
+  }
+  std::ranges::sort(moved);
+  return moved;
 }
 
 ThreadSample sample_thread(const Thread* first, const Thread& later) {
@@ -65,7 +82,9 @@ Sample sample_process(const Process& first, const Process& later) {
   for (const Thread& thread : first.threads) {
     if (thread.tid) before[*thread.tid] = &thread;
   }
-  Sample sample{.time = later.time.value_or(0), .collectives = sum_of_counters(later)};
+  Sample sample{.time = later.time.value_or(0),
+                .collectives = sum_of_counters(later),
+                .moved_tasks = moved_tasks(first, later)};
   for (const Thread& thread : later.threads) {
     if (thread.tid) sample.threads.push_back(sample_thread(before[*thread.tid], thread));
   }
@@ -90,12 +109,6 @@ Snapshot joined(std::vector<SampledTarget> targets) {
   return all;
 }
 
-// What is proven does not depend on the user's own rules.
-Report first_analysis(const Snapshot& snapshot) {
-  static const Rules rules = load_rules({}).value();
-  return analyse(snapshot, rules);
-}
-
 bool proves_fault(const Report& report) {
   return std::ranges::any_of(report.findings, [](const Finding& finding) {
     return finding.is_fault() && finding.certainty == Certainty::proven;
@@ -103,11 +116,11 @@ bool proves_fault(const Report& report) {
 }
 
 // One slow step of a job looks like a hang, for as long as it takes.
-bool needs_patience(const Snapshot& snapshot) {
+bool needs_patience(const Snapshot& snapshot, const Rules& rules) {
   if (std::ranges::none_of(snapshot.processes,
                            [](const Process& process) { return process.rank.has_value(); }))
     return false;
-  const Report report = first_analysis(snapshot);
+  const Report report = analyse(snapshot, rules);
   return job_stands_still(report) && !proves_fault(report);
 }
 
@@ -156,18 +169,22 @@ double longest_seconds(const SamplingPlan& plan) {
 }
 
 Snapshot take_samples(std::vector<SampledTarget> targets, const SamplingPlan& plan) {
+  return take_samples(std::move(targets), plan, default_rules());
+}
+
+Snapshot take_samples(std::vector<SampledTarget> targets, const SamplingPlan& plan, const Rules& rules) {
   const auto can_change = [&] {
     return std::ranges::any_of(targets, [](const SampledTarget& target) { return bool(target.look_again); });
   };
   const auto settles = [&](const Snapshot& snapshot) {
-    return !plan.samples && proves_fault(first_analysis(snapshot));
+    return !plan.samples && proves_fault(analyse(snapshot, rules));
   };
   auto round_start = Clock::now();
   if (!can_change() || plan.samples == 1 || settles(joined(targets))) return joined(std::move(targets));
   int taken = 1;
   for (const Seconds pause : pauses_of(plan)) {
     const bool is_optional = !plan.samples && taken++ >= usual_samples;
-    if (!can_change() || (is_optional && !needs_patience(joined(targets)))) break;
+    if (!can_change() || (is_optional && !needs_patience(joined(targets), rules))) break;
     std::this_thread::sleep_until(round_start + pause);
     round_start = Clock::now();
     if (Snapshot round = take_round(targets); settles(round)) return round;

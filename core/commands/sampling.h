@@ -6,6 +6,7 @@
 #include <span>
 
 #include "core/base/result.h"
+#include "core/rules/rules.h"
 #include "core/snapshot/snapshot.h"
 
 namespace unknot {
@@ -27,6 +28,8 @@ double longest_seconds(const SamplingPlan& plan);
 
 // One snapshot of all the targets, whose processes have the later looks as their `samples`. If a later round
 // proves a fault, that round is the result.
+Snapshot take_samples(std::vector<SampledTarget> targets, const SamplingPlan& plan, const Rules& rules);
+// The same by the built-in rules.
 Snapshot take_samples(std::vector<SampledTarget> targets, const SamplingPlan& plan);
 
 }  // namespace unknot

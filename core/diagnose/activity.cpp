@@ -5,11 +5,15 @@
 #include <algorithm>
 #include <map>
 
+#include <set>
+#include "core/diagnose/causes.h"
 #include "core/diagnose/clues.h"
+#include "core/diagnose/pool_workers.h"
 #include "core/diagnose/progress.h"
 #include "core/diagnose/signal_origin.h"
-#include "core/diagnose/thread_prospects.h"
+#include "core/diagnose/unknowns.h"
 #include "core/reading/job_reading.h"
+#include "core/wording/actor_words.h"
 #include "core/wording/frame_words.h"
 #include "core/wording/thread_words.h"
 #include "core/wording/wait_words.h"
@@ -19,7 +23,7 @@ namespace {
 
 constexpr size_t most_threads_named = 3;
 
-enum class State : uint8_t { runs, stirs, unknown, waits, idles };
+enum class State : uint8_t { runs, wakes, unknown, waits, idles };
 
 struct Activity {
   ThreadRef ref;
@@ -52,7 +56,7 @@ Activity activity_of(const Report& report, ThreadRef ref) {
   if (progress->computes || progress->always_runnable || (progress->moves && activity.is_main)) {
     activity.state = State::runs;
   } else if (activity.state != State::idles) {
-    activity.state = progress->moves ? State::stirs : State::waits;
+    activity.state = progress->moves ? State::wakes : State::waits;
   }
   return activity;
 }
@@ -117,14 +121,11 @@ class ProcessActivity {
                     .summary = thread_in_words(report_, lead().ref) + " " + what_it_does(report_, lead()),
                     .remedy = std::string(remedy()),
                     .threads = {lead().ref}};
-    finding.evidence.push_back("No deadlock, crash or other fault was found" + basis() + ".");
+    add_unknowns(finding);
     add_signal(finding.evidence);
-    add_lead(finding.evidence);
-    add_others(finding.evidence);
-    if (kind() == FindingKind::blocked) {
-      add_standstill(finding);
-      take_remedy_of_wait(clues_of(report_, lead().ref), finding);
-    }
+    add_lead(finding);
+    add_others(finding);
+    if (kind() == FindingKind::blocked) take_remedy_of_wait(clues_of(report_, lead().ref), finding);
     add_gil_waiters(finding);
     if (const auto& kernel = report_.thread(lead().ref).kernel; kernel && kernel->state == 'T') {
       finding.summary = "the process is stopped by a signal, in " + clues_of(report_, lead().ref).place();
@@ -197,7 +198,8 @@ class ProcessActivity {
     if (was_sent) evidence.push_back(process_.signal->name.str() + " came from outside, and is no crash.");
   }
 
-  void add_lead(std::vector<std::string>& evidence) const {
+  void add_lead(Finding& finding) const {
+    std::vector<std::string>& evidence = finding.evidence;
     const ThreadRef ref = lead().ref;
     const auto& progress = lead().progress;
     if (lead().state == State::runs && progress && !progress->ends) {
@@ -205,25 +207,24 @@ class ProcessActivity {
                                      progress->moves ? "changes" : "is the same each time",
                                      thread_whereabouts(report_, ref)));
     }
-    clues_of(report_, ref).add_python_line(evidence);
+    const bool has_cause = lead().state == State::waits && !chain_from(report_, ref).empty();
+    has_cause ? add_causes(report_, ref, finding) : clues_of(report_, ref).add_python_line(evidence);
   }
 
-  // No fault, since such waits name no owner, and a signal handler or a callback could still end them.
-  void add_standstill(Finding& finding) const {
-    const auto depends_on_others = [&](const Activity& activity) {
-      const Wait* wait = endless_wait(report_, activity.ref);
-      // Only the kernel tells whether another process shares what it waits on.
-      return report_.thread(activity.ref).kernel &&
-             (is_dormant(report_, activity.ref) || (wait != nullptr && wait->kind == WaitKind::join) ||
-              (wait != nullptr && wait->kind == WaitKind::future && !wait->releasers.empty()));
-    };
-    if (!process_.all_threads || !std::ranges::all_of(threads_, depends_on_others)) return;
-    finding.evidence.emplace_back(
-        "Every thread waits without a timeout for another one of this process, so only a signal can wake "
-        "it.");
-    finding.remedy =
-        "Find who should have ended this wait: a thread that has died, a task that is queued behind its own "
-        "waiter, or the holder of a Lock that was taken without `with`.";
+  void add_unknowns(Finding& finding) const {
+    finding.assumptions = unknowns_in(report_, lead().ref.process);
+    finding.is_inconclusive = !finding.assumptions.empty() || lead().state == State::unknown;
+    for (const Assumption& unknown : finding.assumptions) {
+      finding.evidence.push_back(assumption_words(report_, unknown));
+      finding.remedy =
+          unknown.kind == AssumptionKind::nobody_to_release
+              ? "Find who should have ended this wait: a thread that has died, a task that is queued behind "
+                "its own waiter, or the holder of a Lock that was taken without `with`."
+              : "Find the code that takes this lock, and check that every way out of it releases the lock.";
+    }
+    finding.evidence.push_back(
+        (finding.is_inconclusive ? "Nothing proves a fault" : "No deadlock, crash or other fault was found") +
+        basis() + ".");
   }
 
   // One call that keeps the GIL stops all of Python, however healthy it is by itself.
@@ -245,12 +246,17 @@ class ProcessActivity {
     finding.remedy = "Release the GIL before this native wait, so that the other threads can run meanwhile.";
   }
 
-  void add_others(std::vector<std::string>& evidence) const {
+  void add_others(Finding& finding) const {
+    std::vector<std::string>& evidence = finding.evidence;
     std::map<State, size_t> counts;
     size_t named = 0;
     for (const Activity& other : std::span(threads_).subspan(1)) {
-      const bool stands_out = other.is_main || other.state <= State::stirs;
-      if (stands_out && (other.is_main || named < most_threads_named)) {
+      const bool stands_out = other.is_main || other.state <= State::wakes;
+      const bool is_cause =
+          std::ranges::count(finding.edges, report_.graph.actor_of(other.ref), &WaitEdge::to) > 0;
+      if (is_cause) {
+        ++named;
+      } else if (stands_out && (other.is_main || named < most_threads_named)) {
         ++named;
         evidence.push_back(sentence(other));
       } else {
@@ -271,6 +277,60 @@ class ProcessActivity {
   std::vector<Activity> threads_;  // The most telling first.
 };
 
+// A worker process, and the thread that waits for its pool.
+struct AwaitedWorker {
+  ThreadRef waiter;
+  ActorId pool = 0;
+  std::vector<WaitEdge> edges;
+};
+
+// By process. The main thread's wait comes first, since a pool's own threads wait for it too.
+std::map<size_t, AwaitedWorker> awaited_workers(const Report& report) {
+  const WaitGraph& graph = report.graph;
+  std::map<size_t, AwaitedWorker> workers;
+  for (size_t index = 0; index < report.readings.size() && graph.size() > 0; ++index) {
+    const auto main =
+        report.snapshot.processes[index].pools.empty() ? std::nullopt : main_thread(report, index);
+    if (!main) continue;
+    const ActorId start = graph.actor_of(*main);
+    std::vector<ActorId> chain =
+        graph.awaited_by({&start, 1}, [&](ActorId id) { return graph[id].process == index; });
+    chain.insert(chain.begin(), start);
+    for (const ActorId pool : chain) {
+      if (graph[pool].kind != ActorKind::pool) continue;
+      for (const WaitEdge& edge : graph[pool].waits_for) {
+        if (graph[edge.to].process != index)
+          workers.try_emplace(graph[edge.to].process,
+                              AwaitedWorker{*main, pool, graph.shortest_way(start, edge.to)});
+      }
+    }
+  }
+  return workers;
+}
+
+void add_waiter(const Report& report, const AwaitedWorker& worker, Finding& finding) {
+  const Actor& pool = report.graph[worker.pool];
+  finding.evidence.insert(
+      finding.evidence.begin(),
+      fmt::format("It is a worker of the {} that {} waits for, in {}.",
+                  report.snapshot.processes[pool.process].pools[pool.index].name.view(),
+                  thread_phrase(report, worker.waiter), thread_whereabouts(report, worker.waiter)));
+  finding.edges.insert(finding.edges.begin(), worker.edges.begin(), worker.edges.end());
+}
+
+// Those with nothing to do wait whether anything is wrong or not.
+std::set<size_t> idle_workers(const Report& report) {
+  std::set<size_t> idle;
+  for (size_t index = 0; index < report.readings.size(); ++index) {
+    for (const WorkerPool& pool : report.snapshot.processes[index].pools) {
+      for (const ThreadRef worker : workers_of(report, index, pool)) {
+        if (worker.process != index && !report.reading(worker).idle_in.empty()) idle.insert(worker.process);
+      }
+    }
+  }
+  return idle;
+}
+
 }  // namespace
 
 void take_remedy_of_wait(const Clues& clues, Finding& finding) {
@@ -288,20 +348,34 @@ std::string what_thread_does(const Report& report, ThreadRef ref) {
 std::vector<Finding> find_activity(const Report& report) {
   if (!report.findings.empty()) return {};
   std::vector<Finding> findings;
-  std::map<std::pair<FindingKind, const void*>, size_t> known;
+  const std::map<size_t, AwaitedWorker> workers = awaited_workers(report);
+  const std::set<size_t> idle = idle_workers(report);
+  std::map<std::tuple<FindingKind, const void*, std::string_view>, size_t> known;
   for (size_t index = 0; index < report.readings.size(); ++index) {
-    if (report.readings[index].empty() || is_bystander(report, index)) continue;
+    if (report.readings[index].empty() || is_bystander(report, index) || idle.contains(index)) continue;
     const ProcessActivity process(report, index);
     const ThreadRef lead = process.lead().ref;
-    const auto [same, is_new] =
-        known.try_emplace({process.kind(), report.thread(lead).stack.identity()}, findings.size());
-    if (is_new) {
-      auto shutdown = process.shutdown();
-      findings.push_back(shutdown ? *std::move(shutdown) : process.finding());
-    } else {
+    const auto worker = workers.find(index);
+    // The workers of one pool run the same code on different files.
+    const Wait* wait = worker != workers.end() ? report.wait(lead) : nullptr;
+    const auto [same, is_new] = known.try_emplace(
+        {process.kind(), report.thread(lead).stack.identity(), wait != nullptr ? wait->name.view() : ""},
+        findings.size());
+    if (!is_new) {
       findings[same->second].threads.push_back(lead);
+      continue;
     }
+    auto shutdown = process.shutdown();
+    Finding& finding = findings.emplace_back(shutdown ? *std::move(shutdown) : process.finding());
+    if (worker != workers.end()) add_waiter(report, worker->second, finding);
   }
+  // A worker explains its parent's wait, and one that stands still more so than one that works.
+  std::ranges::stable_sort(findings, {}, [&](const Finding& finding) {
+    const bool is_worker = workers.contains(finding.threads.front().process);
+    const Wait* wait = is_worker ? report.wait(finding.threads.front()) : nullptr;
+    return std::tuple(!is_worker, is_worker == (finding.kind == FindingKind::busy),
+                      wait != nullptr && wait->timed);
+  });
   for (Finding& finding : findings) {
     if (finding.threads.size() > 1)
       finding.evidence.push_back("The same holds for " + threads_title(report, finding.threads) + ".");

@@ -8,12 +8,12 @@
 #include "core/diagnose/data_loader.h"
 #include "core/diagnose/deadlocks.h"
 #include "core/diagnose/exception.h"
+#include "core/diagnose/graph/builders.h"
 #include "core/diagnose/heartbeats.h"
 #include "core/diagnose/inferred_waits.h"
 #include "core/diagnose/job/job_findings.h"
 #include "core/diagnose/lock_owners.h"
-#include "core/diagnose/progress.h"
-#include "core/diagnose/task_deadlock.h"
+#include "core/diagnose/pool_workers.h"
 #include "core/reading/groups.h"
 #include "core/reading/job_reading.h"
 
@@ -26,8 +26,7 @@ using Analysis = std::vector<Finding> (*)(const Report&);
 std::vector<Analysis> analyses() {
   return {
       // Those that look for faults come first.
-      find_exceptions, find_crashes,        find_deadlocks, find_task_deadlocks,
-      find_job_faults, find_waits_for_data, find_activity,
+      find_exceptions, find_crashes, find_deadlocks, find_job_faults, find_waits_for_data, find_activity,
   };
 }
 
@@ -35,10 +34,10 @@ std::vector<Analysis> analyses() {
 constexpr std::array kinds_in_order{
     FindingKind::crash,          FindingKind::exception, FindingKind::deadlock,
     FindingKind::abandoned_lock, FindingKind::straggler, FindingKind::collective_mismatch,
-    FindingKind::missing_rank,   FindingKind::busy,      FindingKind::blocked,
+    FindingKind::missing_rank,
 };
 
-// Lower is earlier.
+// Lower is earlier. Findings that name no fault stay in the order in which they were made.
 auto importance(const Finding& finding) {
   return std::pair(finding.is_fault() ? finding.certainty : Certainty::likely,
                    std::ranges::find(kinds_in_order, finding.kind));
@@ -56,7 +55,7 @@ bool follows_from_crash(const Report& report, const Finding& finding) {
 void add_findings(Report& report) {
   for (const Analysis analysis : analyses()) {
     for (Finding& finding : analysis(report)) {
-      if (is_contradicted(report, finding) || follows_from_crash(report, finding)) continue;
+      if (follows_from_crash(report, finding)) continue;
       const auto place = std::ranges::upper_bound(report.findings, importance(finding), {}, importance);
       report.findings.insert(place, std::move(finding));
     }
@@ -79,7 +78,9 @@ Report analyse(const Snapshot& snapshot, const Rules& rules) {
   infer_waits(report, rules);
   find_heartbeats(report, rules);
   find_lock_owners(report, rules);
+  name_workers(report);
   report.job = read_job(report);
+  report.graph = build_wait_graph(report);
   add_findings(report);
   drop_waits_of_crashed(report);
   report.groups = group_threads(report);

@@ -9,7 +9,7 @@
 #include "core/diagnose/clues.h"
 #include "core/diagnose/progress.h"
 #include "core/reading/job_reading.h"
-#include "core/wording/thread_words.h"
+#include "core/wording/actor_words.h"
 
 namespace unknot {
 namespace {
@@ -17,29 +17,55 @@ namespace {
 constexpr size_t most_hops = 3;
 constexpr size_t most_workers = 2;
 
-std::optional<ThreadRef> releaser_of(const Report& report, ThreadRef waiter) {
-  const Wait* wait = report.wait(waiter);
-  if (wait == nullptr || wait->releasers.size() != 1) return std::nullopt;
-  const Releaser& releaser = wait->releasers.front();
-  const std::vector<Process>& processes = report.snapshot.processes;
-  const auto other = std::ranges::find_if(processes, [&](const Process& process) {
-    return releaser.pid && process.pid == releaser.pid && process.host == report.process(waiter).host;
-  });
-  if (releaser.pid && other == processes.end()) return std::nullopt;
-  const size_t process = releaser.pid ? static_cast<size_t>(other - processes.begin()) : waiter.process;
-  if (releaser.tid) return report.find_thread(process, *releaser.tid);
-  return process != waiter.process ? main_thread(report, process) : std::nullopt;
+// Where any thread of a process could end a wait, its main thread speaks for it.
+std::optional<ActorId> next_in_chain(const Report& report, ActorId id) {
+  const WaitGraph& graph = report.graph;
+  const Actor& actor = graph[id];
+  if (actor.kind == ActorKind::process) {
+    const auto main = main_thread(report, actor.process);
+    return main ? std::optional(graph.actor_of(*main)) : std::nullopt;
+  }
+  if (actor.waits_for.empty() || actor.kind == ActorKind::collective) return std::nullopt;
+  const bool is_one_of_many =
+      actor.kind == ActorKind::thread && actor.waits_for.size() > 1 && !actor.needs_all;
+  return is_one_of_many ? std::nullopt : std::optional(actor.waits_for.front().to);
 }
 
 }  // namespace
 
+std::vector<WaitEdge> chain_from(const Report& report, ThreadRef waiter) {
+  std::vector<WaitEdge> chain;
+  if (report.graph.size() == 0) return chain;
+  ActorId id = report.graph.actor_of(waiter);
+  std::set<ActorId> seen{id};
+  size_t hops = 0;
+  for (auto next = next_in_chain(report, id); next && hops < most_hops && seen.insert(*next).second;
+       next = next_in_chain(report, id)) {
+    const std::vector<WaitEdge>& edges = report.graph[id].waits_for;
+    const auto edge = std::ranges::find(edges, *next, &WaitEdge::to);
+    chain.push_back(edge != edges.end() ? *edge : WaitEdge{id, *next, Certainty::likely, false});
+    id = *next;
+    if (runs_code(report.graph[id])) ++hops;
+  }
+  return chain;
+}
+
 void add_causes(const Report& report, ThreadRef waiter, Finding& finding) {
   Clues(report, waiter).add_python_line(finding.evidence);
-  std::set<ThreadRef> seen{waiter};
-  for (auto next = releaser_of(report, waiter); next && seen.size() <= most_hops && seen.insert(*next).second;
-       next = releaser_of(report, *next))
-    finding.evidence.push_back(
-        fmt::format("{} {}.", threads_title(report, {&*next, 1}), what_thread_does(report, *next)));
+  const std::vector<WaitEdge> chain = chain_from(report, waiter);
+  for (size_t i = 0; i < chain.size(); ++i) {
+    const ActorId id = chain[i].to;
+    const Actor& actor = report.graph[id];
+    // Every task needs its loop's thread, so only what else it awaits tells anything.
+    const bool awaits_more = i + 1 < chain.size() && report.graph[chain[i + 1].to].kind != ActorKind::thread;
+    if (actor.kind == ActorKind::task)
+      finding.evidence.push_back(
+          actor_sentence(report, id, awaits_more ? std::optional(chain[i + 1].to) : std::nullopt) + ".");
+    if (actor.kind == ActorKind::thread)
+      finding.evidence.push_back(
+          fmt::format("{} {}.", actor_title(report, id), what_thread_does(report, actor.thread())));
+  }
+  finding.edges.insert(finding.edges.end(), chain.begin(), chain.end());
 }
 
 bool add_workers(const Report& report, std::span<const size_t> workers, Finding& finding) {

@@ -7,7 +7,10 @@
 
 namespace unknot {
 
-// The thread's line of Python, then what its lock's holder does, and so on.
+// The first few edges of the way from a thread to the one who is to act.
+std::vector<WaitEdge> chain_from(const Report& report, ThreadRef waiter);
+
+// The thread's line of Python, then what its lock's holder does, and so on. It adds those edges too.
 void add_causes(const Report& report, ThreadRef waiter, Finding& finding);
 
 // The same for those of a DataLoader's workers that are not idle, which also become the finding's threads.

@@ -105,10 +105,7 @@ void Clues::add_python_line(std::vector<std::string>& evidence) const {
     evidence.push_back(fmt::format("Python is at {}: {}", named(*caller), frames_[*caller].source.view()));
 }
 
-std::string thread_in_words(const Report& report, ThreadRef ref) {
-  const std::string title = threads_title(report, {&ref, 1});
-  return title == "Thread" ? "the thread" : "t" + title.substr(1);
-}
+std::string thread_in_words(const Report& report, ThreadRef ref) { return thread_phrase(report, ref); }
 
 std::string headline(std::string_view message) {
   constexpr size_t longest = 160;

@@ -1,202 +1,133 @@
 #include "core/diagnose/deadlocks.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
-#include <tuple>
 
-#include "core/diagnose/wait_graph.h"
-#include "core/wording/frame_words.h"
-#include "core/wording/thread_words.h"
-#include "core/wording/wait_words.h"
+#include "core/base/limits.h"
+#include "core/diagnose/graph/builders.h"
+#include "core/diagnose/progress.h"
+#include "core/wording/deadlock_words.h"
 
 namespace unknot {
 namespace {
 
-std::string title_of(const Report& report, ThreadRef ref) { return threads_title(report, {&ref, 1}); }
-
-std::string member_evidence(const Report& report, ThreadRef ref) {
-  const Thread& thread = report.thread(ref);
-  std::string text =
-      fmt::format("{} {}{}", title_of(report, ref), thread.holds_gil == true ? "holds the GIL and " : "",
-                  wait_words(report, ref));
-  return thread.stack.frames().empty() ? text
-                                       : fmt::format("{}, in {}", text, thread_whereabouts(report, ref));
+bool waits_in_collective(const WaitGraph& graph, ActorId id) {
+  return graph[id].waits_for.size() == 1 &&
+         graph[graph[id].waits_for.front().to].kind == ActorKind::collective;
 }
 
-std::vector<std::string> assumptions(const Report& report, const StuckThreads& stuck) {
-  std::vector<std::string> lines;
-  const auto holds_gil = [&](ThreadRef ref) { return report.thread(ref).holds_gil == true; };
-  if (stuck.gil_holder_guessed && std::ranges::none_of(stuck.members, holds_gil)) {
-    lines.emplace_back(
-        "The text does not say who holds the GIL, but no other thread can: each waits for it, has released "
-        "it to wait, or runs no Python.");
-  } else if (stuck.gil_holder_guessed) {
-    lines.emplace_back("The waits are inferred from the frames in the text.");
-  }
-  if (stuck.blocks_with_gil) {
-    lines.emplace_back(
-        "Who should end that wait is not recorded, but every thread that could needs the GIL first.");
-  } else if (stuck.passed_over > 0) {
-    lines.push_back(fmt::format("Taken to be of no help: {}, idle or waiting for the rest of the process.",
-                                counted(stuck.passed_over, "other thread")));
-  }
-  return lines;
+// gather and TaskGroup give up when one of their tasks fails.
+bool also_awaits_live_work(const Report& report, const Actor& actor) {
+  const WaitGraph& graph = report.graph;
+  return awaits_unknown_future(report.task(actor)) ||
+         std::ranges::any_of(actor.waits_for, [&](const WaitEdge& edge) {
+           return graph[edge.to].kind != ActorKind::thread && !graph.is_stuck(edge.to);
+         });
 }
 
-// All but the summary and the remedy.
-Finding finding_of(const Report& report, StuckThreads stuck) {
-  Finding finding{.kind = stuck.abandoned ? FindingKind::abandoned_lock : FindingKind::deadlock,
-                  .threads = stuck.members};
-  std::vector<std::string> inferred = assumptions(report, stuck);
-  bool proven = inferred.empty();
-  std::vector<std::string> read;
-  std::set<std::string_view> bases;
+void add_assumptions(const Report& report, std::span<const ActorId> members, Finding& finding) {
+  std::map<AssumptionKind, std::set<ThreadRef>> all;
+  // A task that is stuck for want of its loop's thread stays so, whatever else wakes it.
+  std::set<ActorId> need_their_loop;
+  for (const WaitEdge& edge : finding.edges) {
+    if (report.graph[edge.to].kind == ActorKind::thread) need_their_loop.insert(edge.from);
+  }
+  for (const ActorId id : members) {
+    const Actor& actor = report.graph[id];
+    if (actor.kind == ActorKind::task && need_their_loop.contains(id)) continue;
+    for (const Assumption& each : actor.assumptions)
+      all[each.kind].insert(each.threads.begin(), each.threads.end());
+    if (actor.kind == ActorKind::task && also_awaits_live_work(report, actor))
+      all[AssumptionKind::other_work_succeeds];
+  }
+  for (const auto& [kind, threads] : all)
+    finding.assumptions.push_back({kind, {threads.begin(), threads.end()}});
+}
+
+// `members` are those at fault, with what stands between them.
+Finding typed_finding(const Report& report, FindingKind kind, const Knot& knot,
+                      std::span<const ActorId> members) {
+  const WaitGraph& graph = report.graph;
+  Finding finding{.kind = kind, .edges = graph.edges_among(members)};
+  std::erase_if(finding.edges, [](const WaitEdge& edge) { return !edge.binds; });
   std::set<int> ranks;
-  for (const ThreadRef ref : stuck.members) {
-    finding.evidence.push_back(member_evidence(report, ref));
-    if (const auto rank = report.process(ref).rank) ranks.insert(*rank);
-    for (const Releaser& releaser : report.wait(ref)->releasers) {
-      const bool likely = releaser.certainty == Certainty::likely;
-      proven &= !likely;
-      if (releaser.basis.empty() || !bases.insert(releaser.basis).second) continue;
-      (likely ? inferred : read)
-          .push_back(fmt::format("{}: {}", likely ? "Inferred" : "Known", releaser.basis));
+  std::optional<ThreadRef> loop;
+  for (const ActorId id : members) {
+    const Actor& actor = graph[id];
+    if (const auto rank = report.snapshot.processes[actor.process].rank) ranks.insert(*rank);
+    if (actor.kind == ActorKind::thread) finding.threads.push_back(actor.thread());
+    if (actor.kind == ActorKind::future)
+      finding.about_tasks |=
+          report.snapshot.processes[actor.process].futures[actor.index].state == FutureState::scheduled;
+    if (actor.kind != ActorKind::task) continue;
+    finding.about_tasks = true;
+    if (const auto tid = report.task(actor).tid; tid && !loop) loop = report.find_thread(actor.process, *tid);
+  }
+  if (finding.threads.empty() && loop) finding.threads = {*loop};
+  finding.ranks.assign(ranks.begin(), ranks.end());
+
+  const std::set<ActorId> at_fault(members.begin(), members.end());
+  for (const auto* stuck : {&knot.members, &knot.queued}) {
+    for (const ActorId id : *stuck) {
+      // The ranks behind a late one have a finding of their own.
+      if (graph[id].kind == ActorKind::thread && !at_fault.contains(id) && !waits_in_collective(graph, id))
+        finding.queued.push_back(graph[id].thread());
     }
   }
-  finding.certainty = proven ? Certainty::proven : Certainty::likely;
-  finding.ranks.assign(ranks.begin(), ranks.end());
-  std::ranges::move(inferred, std::back_inserter(finding.evidence));
-  std::ranges::sort(stuck.queued);
-  if (!stuck.queued.empty())
-    finding.evidence.push_back("Queued behind: " + threads_title(report, stuck.queued));
-  std::ranges::move(read, std::back_inserter(finding.evidence));
+  std::ranges::sort(finding.queued);
+  add_assumptions(report, members, finding);
+  const bool is_read = std::ranges::count(finding.edges, Certainty::likely, &WaitEdge::certainty) == 0;
+  finding.certainty = is_read && finding.assumptions.empty() ? Certainty::proven : Certainty::likely;
   return finding;
 }
 
-std::string deadlock_summary(const Report& report, const StuckThreads& stuck) {
-  std::set<size_t> processes;
-  for (const ThreadRef ref : stuck.members) processes.insert(ref.process);
-  if (processes.size() > 1) return fmt::format("{} processes wait for each other", processes.size());
-  if (stuck.blocks_with_gil)
-    return "a thread blocks in native code with the GIL held, while another needs the GIL";
-  const auto wants_gil = [&](ThreadRef ref) { return report.wait(ref)->kind == WaitKind::gil; };
-  if (stuck.members.size() > 1 && std::ranges::all_of(stuck.members, wants_gil))
-    return fmt::format("{} threads wait for the GIL, which one of them holds itself", stuck.members.size());
-  if (stuck.members.size() > 1) return fmt::format("{} threads wait for each other", stuck.members.size());
-  const Wait& wait = *report.wait(stuck.members.front());
-  if (wait.kind == WaitKind::join) return "a thread waits for its own end";
-  if (wait.kind == WaitKind::future) return "a pool's worker waits for a future that only it could complete";
-  if (wait.kind == WaitKind::pipe_write) return "a thread has filled a pipe that only it could read";
-  return fmt::format("a thread waits for {}, which it holds itself", awaited_words(wait));
+Finding abandoned_lock(const Report& report, const Knot& knot) {
+  std::vector<ActorId> members;
+  std::ranges::copy_if(knot.queued, std::back_inserter(members), [&](ActorId id) {
+    return std::ranges::count(report.graph[id].waits_for, knot.members.front(), &WaitEdge::to) > 0;
+  });
+  std::ranges::sort(members);
+  members.push_back(knot.members.front());
+  return typed_finding(report, FindingKind::abandoned_lock, knot, members);
 }
 
-std::string_view remedy_for_one(WaitKind kind) {
-  switch (kind) {
-    case WaitKind::gil:
-      return "Take the GIL only where it is not held, or with PyGILState_Ensure, which may be nested. Mixed "
-             "pybind11 versions and a second thread state on one thread also cause this.";
-    case WaitKind::join: return "Join a thread only from another thread.";
-    case WaitKind::pipe_write: return "Read the pipe in another thread, or use a file.";
-    case WaitKind::file_lock: return "Lock the file through one descriptor only, or unlock it first.";
-    case WaitKind::once:
-    case WaitKind::static_initialisation: return "Keep the initialiser from calling what it initialises.";
-    default: return "Release the lock before the call that takes it again, or use a recursive one.";
-  }
+// Nothing for ranks that only wait for each other's collectives: that is a mismatch.
+std::optional<Finding> deadlock(const Report& report, const Knot& knot) {
+  const WaitGraph& graph = report.graph;
+  const auto start = std::ranges::find_if(knot.members, [&](ActorId id) {
+    return graph[id].kind == ActorKind::task ||
+           (graph[id].kind == ActorKind::thread && !waits_in_collective(graph, id));
+  });
+  if (start == knot.members.end()) return std::nullopt;
+  return typed_finding(report, FindingKind::deadlock, knot, graph.smallest_knot(knot, *start));
 }
 
-std::string_view deadlock_remedy(const Report& report, const StuckThreads& stuck) {
-  std::set<WaitKind> kinds;
-  for (const ThreadRef ref : stuck.members) kinds.insert(report.wait(ref)->kind);
-  const auto has = [&](WaitKind kind) { return kinds.contains(kind); };
-  if (kinds.size() == 1 && has(WaitKind::future))
-    return "Do not wait in a pool's task for another task of that pool: give the inner ones a pool of their "
-           "own.";
-  if (stuck.members.size() == 1 || (kinds.size() == 1 && has(WaitKind::gil)))
-    return remedy_for_one(*kinds.begin());
-  if (has(WaitKind::gil)) {
-    return "Release the GIL before this native wait (Py_BEGIN_ALLOW_THREADS, or pybind11's "
-           "gil_scoped_release).";
+std::vector<Finding> findings_of_knots(const Report& report) {
+  std::vector<Finding> findings;
+  std::map<size_t, std::pair<size_t, size_t>> task_cycles;  // By process: how many, and the last finding.
+  for (const Knot& knot : report.graph.knots()) {
+    const Actor& first = report.graph[knot.members.front()];
+    auto finding = first.kind == ActorKind::gone ? abandoned_lock(report, knot) : deadlock(report, knot);
+    if (!finding || finding->edges.empty() || is_contradicted(report, *finding)) continue;
+    if (first.kind == ActorKind::task) {
+      auto& [count, last] = task_cycles[first.process];
+      if (++count > limits::task_cycles_reported) continue;
+      last = findings.size();
+    }
+    put_into_words(report, findings.emplace_back(*std::move(finding)));
   }
-  if (has(WaitKind::pipe_write) && has(WaitKind::child)) {
-    return "Read the child's output before waiting for its end: use communicate() instead of wait(), and "
-           "empty a multiprocessing queue before join().";
+  for (const auto& [process, cycles] : task_cycles) {
+    if (const auto [count, last] = cycles; count > limits::task_cycles_reported)
+      findings[last].evidence.push_back(more_cycles_words(count - limits::task_cycles_reported));
   }
-  if (has(WaitKind::pipe_write)) {
-    return "Read one pipe while writing the other: use communicate(), or a thread for each pipe.";
-  }
-  if (has(WaitKind::pipe_read)) {
-    return "Flush or close the pipe's writing end before waiting, in every process that has inherited it.";
-  }
-  if (has(WaitKind::future)) return "Wait for a future only while holding nothing that its task needs.";
-  if (has(WaitKind::import_lock)) return "Do not wait for another thread while a module is being imported.";
-  if (has(WaitKind::loader_lock)) return "Take no lock and wait for no thread in a library's constructor.";
-  if (has(WaitKind::join) || has(WaitKind::child)) {
-    return kinds.size() == 1 ? "Let only one side wait for the other's end."
-                             : "Release the lock before waiting for the end of the one that needs it.";
-  }
-  return "Take these locks in the same order everywhere.";
-}
-
-Finding deadlock(const Report& report, const StuckThreads& stuck) {
-  Finding finding = finding_of(report, stuck);
-  finding.summary = deadlock_summary(report, stuck);
-  finding.remedy = deadlock_remedy(report, stuck);
-  return finding;
-}
-
-const Releaser& lost_owner(const Wait& wait) {
-  return *std::ranges::find_if(
-      wait.releasers, [](const Releaser& releaser) { return releaser.presence != Presence::present; });
-}
-
-Finding abandoned_lock(const Report& report, const StuckThreads& stuck) {
-  const Wait& wait = *report.wait(stuck.members.front());
-  const bool forked = lost_owner(wait).presence == Presence::left_by_fork;
-  Finding finding = finding_of(report, stuck);
-  finding.summary = fmt::format("{} wait{} for {}, whose owner {}", counted(stuck.members.size(), "thread"),
-                                stuck.members.size() == 1 ? "s" : "", awaited_words(wait),
-                                forked ? "was left behind by fork" : "has exited");
-  finding.remedy = forked
-                       ? "Start processes with \"spawn\" or \"forkserver\", or fork before any thread starts."
-                       : "Release the lock on every way out of its owner: use `with`, or a scoped guard.";
-  return finding;
-}
-
-// The workers that one process has forked share its copy of a lock, and so its finding.
-using LockKey = std::tuple<std::string_view, std::optional<ProcessId>, size_t, WaitKind,
-                           std::optional<Address>, std::string_view>;
-
-LockKey lock_of(const Report& report, ThreadRef waiter) {
-  const Wait& wait = *report.wait(waiter);
-  const Process& process = report.process(waiter);
-  const bool is_inherited =
-      lost_owner(wait).presence == Presence::left_by_fork && process.parent && wait.address;
-  if (is_inherited)
-    return {process.host.view(), process.parent, 0, wait.kind, wait.address, wait.name.view()};
-  return {{}, {}, waiter.process, wait.kind, wait.address, wait.name.view()};
+  return findings;
 }
 
 }  // namespace
 
 std::vector<Finding> find_deadlocks(const Report& report) {
-  std::vector<Finding> findings;
-  std::map<LockKey, StuckThreads> by_lock;
-  for (const StuckThreads& stuck : find_stuck_threads(report)) {
-    if (!stuck.abandoned) {
-      findings.push_back(deadlock(report, stuck));
-      continue;
-    }
-    const ThreadRef waiter = stuck.members.front();
-    StuckThreads& all = by_lock[lock_of(report, waiter)];
-    all.abandoned = true;
-    all.members.push_back(waiter);
-    all.queued.insert(all.queued.end(), stuck.queued.begin(), stuck.queued.end());
-  }
-  for (const auto& [lock, stuck] : by_lock) findings.push_back(abandoned_lock(report, stuck));
-  return findings;
+  return report.graph.size() > 0 ? findings_of_knots(report) : findings_of_knots(with_wait_graph(report));
 }
 
 }  // namespace unknot

@@ -1,4 +1,4 @@
-// The findings `deadlock` and `abandoned-lock`.
+// The findings `deadlock` and `abandoned-lock`, from the knots of the wait graph.
 #pragma once
 
 #include <vector>

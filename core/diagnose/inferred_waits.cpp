@@ -44,12 +44,46 @@ bool asks_for_gil_again(std::span<const Frame> frames, const StackReading& readi
   return false;
 }
 
+// Memory and the kernel show what a wait is built of. A rule may know what its callers have made of that.
+std::optional<WaitKind> kind_by_callers(std::span<const Frame> frames, const StackReading& reading,
+                                        const Rules& rules) {
+  std::optional<WaitKind> kind;
+  for (size_t i = 0; i < frames.size() && !frames[i].signal_trampoline; ++i) {
+    const FrameRole& role = reading.roles[i];
+    const bool is_plumbing =
+        !is_python(frames[i]) && (role.system || role.blocking || role.releases_gil || role.keep ||
+                                  !role.glue.empty() || frames[i].function.empty());
+    if (is_plumbing) continue;
+    const WaitRule* rule = rule_for(frames[i], rules);
+    if (rule == nullptr) break;
+    // Capture has judged the libraries that the built-in rules know, with their objects at hand.
+    if (rule->is_users) kind = rule->kind;
+  }
+  return kind;
+}
+
+void refine_waits(Report& report, size_t process, const Rules& rules) {
+  if (rules.waits.empty() || !rules.waits.front().is_users) return;
+  for (ThreadRef ref{process, 0}; ref.thread < report.readings[process].size(); ++ref.thread) {
+    ThreadReading& reading = report.readings[process][ref.thread];
+    const std::optional<Wait>& captured = report.thread(ref).wait;
+    if (!captured || is_lock(captured->kind) || !captured->releasers.empty()) continue;
+    const auto kind = kind_by_callers(report.thread(ref).stack.frames(), *reading.stack, rules);
+    if (!kind || kind == WaitKind::gil) continue;
+    reading.inferred_wait = captured;
+    reading.inferred_wait->kind = *kind;
+  }
+}
+
 }  // namespace
 
 void infer_waits(Report& report, const Rules& rules) {
   std::unordered_map<const StackReading*, std::pair<std::optional<Wait>, bool>> known;
   for (ThreadRef ref; ref.process < report.readings.size(); ++ref.process) {
-    if (report.process(ref).origin != Origin::text) continue;
+    if (report.process(ref).origin != Origin::text) {
+      refine_waits(report, ref.process, rules);
+      continue;
+    }
     for (ref.thread = 0; ref.thread < report.readings[ref.process].size(); ++ref.thread) {
       ThreadReading& reading = report.readings[ref.process][ref.thread];
       const auto [entry, is_new] = known.try_emplace(reading.stack.get());

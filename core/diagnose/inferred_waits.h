@@ -1,4 +1,5 @@
-// What the threads of a pasted text wait for, as far as their frames tell.
+// What threads wait for, as far as the rules tell from their frames: in a text, and beyond what capture could
+// see.
 #pragma once
 
 #include "core/reading/report.h"

@@ -59,11 +59,21 @@ std::optional<Progress> progress_of(const Report& report, ThreadRef ref) {
 bool is_contradicted(const Report& report, const Finding& finding) {
   const bool is_about_locks =
       finding.kind == FindingKind::deadlock || finding.kind == FindingKind::abandoned_lock;
-  return is_about_locks && finding.certainty == Certainty::likely &&
-         std::ranges::any_of(finding.threads, [&](ThreadRef ref) {
-           const auto progress = progress_of(report, ref);
-           return progress && progress->any();
-         });
+  if (!is_about_locks || finding.certainty != Certainty::likely) return false;
+  const auto thread_moves = [&](ThreadRef ref) {
+    return progress_of(report, ref).value_or(Progress()).any();
+  };
+  if (finding.edges.empty()) return std::ranges::any_of(finding.threads, thread_moves);
+  // The thread of an event loop goes on with other tasks, so each actor answers for itself.
+  return std::ranges::any_of(finding.edges, [&](const WaitEdge& edge) {
+    const Actor& actor = report.graph[edge.from];
+    if (actor.kind == ActorKind::thread) return thread_moves(actor.thread());
+    return actor.kind == ActorKind::task &&
+           std::ranges::any_of(report.snapshot.processes[actor.process].samples, [&](const Sample& sample) {
+             return sample.threads.empty() ||
+                    std::ranges::binary_search(sample.moved_tasks, report.task(actor).address);
+           });
+  });
 }
 
 }  // namespace unknot

@@ -28,7 +28,12 @@ const Wait* endless_wait(const Report& report, ThreadRef ref) {
 
 bool is_dormant(const Report& report, ThreadRef ref) {
   const Wait* wait = endless_wait(report, ref);
-  if (wait == nullptr || !wait->releasers.empty() || wait->kind == WaitKind::gil) return false;
+  if (wait == nullptr || !wait->releasers.empty() || !wait->futures.empty() || wait->pool ||
+      wait->kind == WaitKind::gil)
+    return false;
+  // A wait in the kernel may be ended from outside, whatever a rule calls it.
+  if (const auto& captured = report.thread(ref).wait; captured && is_kernel_wait(captured->kind))
+    return false;
   return wait->kind == WaitKind::join ||
          (!is_kernel_wait(wait->kind) && !is_on_shared_futex(report.thread(ref)));
 }

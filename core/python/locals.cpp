@@ -81,6 +81,13 @@ Address Locals::variable(const PythonFrame& frame, size_t index, const VariableS
   return objects_.pointer(value, objects_.layout.cell_content);
 }
 
+Address Locals::named(const PythonFrame& frame, std::string_view name) {
+  for (const NamedValue& variable : of(frame)) {
+    if (variable.name == name) return variable.value;
+  }
+  return {};
+}
+
 std::vector<NamedValue> Locals::of(const PythonFrame& frame) {
   const SlotLayout& slots = layout_of(*frame.code);
   std::vector<NamedValue> variables;

@@ -38,6 +38,9 @@ class Locals {
   // The bound ones, in the order of their slots or their dict, with cells unwrapped.
   std::vector<NamedValue> of(const PythonFrame& frame);
 
+  // Null if it is not bound.
+  Address named(const PythonFrame& frame, std::string_view name);
+
   const SlotLayout& layout_of(const Code& code);
   // Without its tag bits; null if it is empty or unreadable.
   Address slot(const PythonFrame& frame, size_t index) const;

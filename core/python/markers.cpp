@@ -8,10 +8,14 @@ bool frame_matches(const FramePattern& pattern, const PythonFrame& frame) {
       {.kind = FrameKind::python, .function = code.name, .qualname = code.qualname, .file = code.file});
 }
 
-bool runs_function(const PythonFrame& frame, std::string_view path_end, std::string_view function) {
+bool is_in_file(const PythonFrame& frame, std::string_view path_end) {
   const std::string_view path = frame.code->file.view();
-  return frame.code->name == function && path.ends_with(path_end) &&
+  return path.ends_with(path_end) &&
          (path.size() == path_end.size() || path[path.size() - path_end.size() - 1] == '/');
+}
+
+bool runs_function(const PythonFrame& frame, std::string_view path_end, std::string_view function) {
+  return frame.code->name == function && is_in_file(frame, path_end);
 }
 
 bool Markers::is(const PythonFrame& frame, Marker marker) {

@@ -11,8 +11,9 @@ namespace unknot::python {
 
 bool frame_matches(const FramePattern& pattern, const PythonFrame& frame);
 
-// Whether the frame runs this function of a file whose path ends in these whole parts. It is for the code
-// that reads one library's objects; anything else belongs in a rule.
+// These are for the code that reads one library's objects; anything else belongs in a rule. `path_end` must
+// be whole parts of the path.
+bool is_in_file(const PythonFrame& frame, std::string_view path_end);
 bool runs_function(const PythonFrame& frame, std::string_view path_end, std::string_view function);
 
 // Valid for one stop of the target.

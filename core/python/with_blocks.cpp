@@ -46,7 +46,8 @@ bool WithBlocks::is_exit_function(Address function) const {
     return objects_.text_equals(objects_.pointer(function, layout.descriptor_name), exit_name);
   }
   const Address code = type == "function" ? objects_.pointer(function, layout.function_code) : Address();
-  return objects_.text_equals(objects_.pointer(code, layout.code_name), exit_name);
+  const Address name = objects_.pointer(code, layout.code_name);
+  return objects_.text_equals(name, exit_name) || objects_.text_equals(name, "__aexit__");
 }
 
 Address WithBlocks::manager_at(const PythonFrame& frame, size_t depth) {
@@ -75,7 +76,7 @@ void WithBlocks::add_managers(const PythonFrame& frame, size_t depth, std::vecto
 
 void WithBlocks::add_generator(Address generator, std::vector<EnteredManager>& managers) {
   const Layout& layout = objects_.layout;
-  if (objects_.type_name(generator) != "generator") return;
+  if (!objects_.type_name(generator).ends_with("generator")) return;
   // A running one is on its thread's stack. From 3.14 on, its own depth takes in a `with` that it only
   // enters.
   const auto state = objects_.get_signed(generator, layout.generator_state);
@@ -92,10 +93,18 @@ void WithBlocks::add_generator(Address generator, std::vector<EnteredManager>& m
 }
 
 std::vector<EnteredManager> WithBlocks::entered_by(const PythonFrame& frame) {
+  return managers_below(frame, protected_depth(frame));
+}
+
+std::vector<EnteredManager> WithBlocks::entered_by_suspended(const PythonFrame& frame) {
+  return managers_below(frame, locals_.stack_depth(frame).value_or(0));
+}
+
+std::vector<EnteredManager> WithBlocks::managers_below(const PythonFrame& frame, size_t depth) {
   std::vector<EnteredManager> managers;
-  add_managers(frame, protected_depth(frame), managers);
+  add_managers(frame, depth, managers);
   for (size_t i = 0; i < std::min(managers.size(), limits::searched_stack_slots); ++i) {
-    if (objects_.type_name(managers[i].object) != "_GeneratorContextManager") continue;
+    if (!objects_.type_name(managers[i].object).ends_with("GeneratorContextManager")) continue;
     add_generator(attribute(objects_, managers[i].object, "gen"), managers);
   }
   return managers;

@@ -25,8 +25,11 @@ class WithBlocks {
 
   // Those whose __enter__ has returned, with those that a generator behind @contextmanager has entered.
   std::vector<EnteredManager> entered_by(const PythonFrame& frame);
+  // The same for a coroutine that awaits. It may still be entering the last of them.
+  std::vector<EnteredManager> entered_by_suspended(const PythonFrame& frame);
 
  private:
+  std::vector<EnteredManager> managers_below(const PythonFrame& frame, size_t depth);
   size_t protected_depth(const PythonFrame& frame);
   void add_managers(const PythonFrame& frame, size_t depth, std::vector<EnteredManager>& managers);
   void add_generator(Address generator, std::vector<EnteredManager>& managers);

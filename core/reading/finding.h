@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/graph/wait_graph.h"
 #include "core/snapshot/snapshot.h"
 
 namespace unknot {
@@ -28,7 +29,11 @@ struct Finding {
   std::string remedy;
   std::vector<ThreadRef> threads;  // Those at fault, not those that queue behind them.
   std::vector<int> ranks;
-  bool about_tasks = false;  // `unknot tasks` shows it too.
+  bool about_tasks = false;     // `unknot tasks` shows it too.
+  std::vector<WaitEdge> edges;  // Between actors of the report's graph: the cycle, or the chain to the cause.
+  std::vector<Assumption> assumptions;
+  std::vector<ThreadRef> queued;  // Stuck behind those at fault.
+  bool is_inconclusive = false;   // It names no fault, but the facts do not rule one out.
 
   bool is_fault() const { return kind != FindingKind::busy && kind != FindingKind::blocked; }
 };

@@ -65,11 +65,20 @@ Text name_in_other_threads(const Report& report, size_t process) {
   return {};
 }
 
+bool is_on_device(const Report& report, const ProcessGroup& group) {
+  const auto rule = std::ranges::find(report.rules->backends, group.backend, &BackendRule::name);
+  return rule != report.rules->backends.end() && rule->on_device;
+}
+
 void apply_counters(const Report& report, RankReading& rank) {
   const std::vector<ProcessGroup>& groups = report.snapshot.processes[rank.process].process_groups;
   CollectiveWait& wait = *rank.collective;
-  const auto open =
-      std::ranges::find_if(groups, [](const auto& group) { return group.enqueued > group.completed; });
+  const auto is_open = [](const ProcessGroup& group) { return group.enqueued > group.completed; };
+  // Of several groups with work outstanding, it waits in the one that has the collective that its frames
+  // show.
+  auto open = std::ranges::find_if(
+      groups, [&](const ProcessGroup& group) { return is_open(group) && group.collective == wait.name; });
+  if (open == groups.end()) open = std::ranges::find_if(groups, is_open);
   // NCCL's sends and receives are outstanding without a number that the ranks share.
   const auto unnumbered =
       std::ranges::find_if(groups, [](const auto& group) { return !group.collective.empty(); });
@@ -80,8 +89,8 @@ void apply_counters(const Report& report, RankReading& rank) {
   } else if (unnumbered != groups.end()) {
     if (wait.name.empty() || wait.is_indirect) wait.name = unnumbered->collective;
     wait.is_indirect = false;
-  } else if (wait.is_indirect && std::ranges::any_of(groups, [](const ProcessGroup& group) {
-               return group.backend == "nccl" && (group.enqueued || group.operations);
+  } else if (wait.is_indirect && std::ranges::any_of(groups, [&](const ProcessGroup& group) {
+               return is_on_device(report, group) && (group.enqueued || group.operations);
              })) {
     // The GPU is busy with something else.
     rank.collective.reset();
@@ -99,11 +108,12 @@ bool is_stopped(const Process& process, const Thread& lead) {
          });
 }
 
-// With a gloo collective outstanding, a wait on a future or a loop that polls is a wait for that.
+// With a collective outstanding on the host, a wait on a future or a loop that polls is a wait for that.
 std::optional<CollectiveWait> wait_by_counters(const Report& report, ThreadRef lead) {
-  const bool is_open = std::ranges::any_of(
-      report.process(lead).process_groups,
-      [](const ProcessGroup& group) { return group.backend == "gloo" && group.enqueued > group.completed; });
+  const bool is_open =
+      std::ranges::any_of(report.process(lead).process_groups, [&](const ProcessGroup& group) {
+        return !is_on_device(report, group) && group.enqueued > group.completed;
+      });
   const Wait* wait = report.wait(lead);
   if (!is_open || wait == nullptr || is_lock(wait->kind) ||
       (is_kernel_wait(wait->kind) && wait->kind != WaitKind::sleep))
@@ -203,6 +213,13 @@ std::optional<ThreadRef> main_thread(const Report& report, size_t process) {
     if (std::get<0>(merit(ref))) break;
   }
   return best;
+}
+
+const RankReading* rank_led_by(const Report& report, ThreadRef ref) {
+  const auto number = report.process(ref).rank;
+  if (!report.job || !number) return nullptr;
+  const auto rank = std::ranges::lower_bound(report.job->ranks, *number, {}, &RankReading::rank);
+  return rank != report.job->ranks.end() && rank->lead == ref ? &*rank : nullptr;
 }
 
 std::optional<size_t> data_wait_frame(const Report& report, ThreadRef ref) {

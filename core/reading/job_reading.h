@@ -47,6 +47,9 @@ struct JobReading {
 std::optional<ThreadRef> main_thread(const Report& report, size_t process);
 bool is_main_thread(const Report& report, ThreadRef ref);
 
+// Null unless this thread speaks for a rank.
+const RankReading* rank_led_by(const Report& report, ThreadRef ref);
+
 // The outermost frame of a thread's wait for its DataLoader.
 std::optional<size_t> data_wait_frame(const Report& report, ThreadRef ref);
 // A job's launcher or helper, or a worker with nothing to do: they wait whether the job hangs or not.

@@ -94,7 +94,7 @@ const Wait* Report::wait(ThreadRef ref) const {
 }
 
 Report read_threads(const Snapshot& snapshot, const Rules& rules) {
-  Report report{.snapshot = snapshot, .readings = thread_readings(snapshot, rules)};
+  Report report{.snapshot = snapshot, .readings = thread_readings(snapshot, rules), .rules = &rules};
   for (const Process& process : snapshot.processes) report.index_of_tid.push_back(index_tids(process));
   return report;
 }

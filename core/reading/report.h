@@ -37,10 +37,15 @@ struct Report {
   std::vector<Group> groups;                                       // The most interesting first.
   std::vector<std::unordered_map<ThreadId, size_t>> index_of_tid;  // By process.
   std::shared_ptr<const JobReading> job;                           // Null unless some process has a rank.
+  WaitGraph graph;
+  const Rules* rules = nullptr;
 
   const Process& process(ThreadRef ref) const { return snapshot.processes[ref.process]; }
   const Thread& thread(ThreadRef ref) const { return process(ref).threads[ref.thread]; }
   const ThreadReading& reading(ThreadRef ref) const { return readings[ref.process][ref.thread]; }
+  const Task& task(const Actor& actor) const {
+    return (*snapshot.processes[actor.process].tasks)[actor.index];
+  }
   std::optional<ThreadRef> find_thread(size_t process, ThreadId tid) const;
   // Null if it does not wait. Where a thread has crashed, it waits no more.
   const Wait* wait(ThreadRef ref) const;

@@ -1,4 +1,4 @@
-// The classes of a job's ranks, and the point where their stacks part.
+// The classes of a job's ranks, and the point where their stacks diverge.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -79,7 +79,7 @@ void print_rank_classes(const Report& report, const View& view, Screen& screen) 
       common > 0) {
     Frame frame = *(*path)[common - 1].frame;
     frame.line = 0;
-    heading += fmt::format("; their stacks part in {} ({})", frame_name(frame),
+    heading += fmt::format("; their stacks diverge in {} ({})", frame_name(frame),
                            short_location(frame, *(*path)[common - 1].role));
   }
   screen.space();

@@ -1,6 +1,7 @@
 // A report as JSON: the snapshot's fields, with the groups, the findings and which frames are folded.
 #include <unordered_map>
 
+#include "core/reading/job_reading.h"
 #include "core/report/outline.h"
 #include "core/report/pages.h"
 #include "core/snapshot/json_fields.h"
@@ -190,6 +191,63 @@ class JsonPage {
     json_.close('}');
   }
 
+  void value(const Assumption& assumption) {
+    json_.open('{');
+    field("kind", assumption.kind);
+    field("threads", assumption.threads);
+    json_.close('}');
+  }
+
+  void actor(std::string_view key, ActorId id) {
+    const Actor& actor = report_.graph[id];
+    const Process& process = report_.snapshot.processes[actor.process];
+    json_.key(key);
+    json_.open('{');
+    field("id", static_cast<int64_t>(id));
+    field("kind", actor.kind);
+    field("process", static_cast<int64_t>(actor.process));
+    field("pid", process.pid);
+    switch (actor.kind) {
+      case ActorKind::thread:
+        field("tid", report_.thread(actor.thread()).tid);
+        field("number", report_.thread(actor.thread()).number);
+        field("rank", process.rank, Written::if_set);
+        break;
+      case ActorKind::task:
+        field("name", report_.task(actor).name);
+        field("address", report_.task(actor).address);
+        break;
+      case ActorKind::lock:
+        field("name", report_.task(actor).lock->name);
+        field("address", report_.task(actor).lock->address);
+        break;
+      case ActorKind::future: field("address", process.futures[actor.index].address); break;
+      case ActorKind::pool:
+        field("name", process.pools[actor.index].name);
+        field("address", process.pools[actor.index].address);
+        break;
+      case ActorKind::collective: {
+        const CollectiveWait& wait = *rank_led_by(report_, actor.thread())->collective;
+        field("name", wait.name);
+        field("group", wait.group != nullptr ? wait.group->name : Text());
+        break;
+      }
+      default: break;
+    }
+    json_.close('}');
+  }
+
+  void value(const WaitEdge& edge) {
+    json_.new_line();
+    json_.open('{');
+    actor("from", edge.from);
+    actor("to", edge.to);
+    field("needs_all", report_.graph[edge.from].needs_all);
+    field("binds", edge.binds);
+    field("certainty", edge.certainty);
+    json_.close('}');
+  }
+
   void value(const Finding& finding) {
     json_.new_line();
     json_.open('{');
@@ -200,6 +258,9 @@ class JsonPage {
     field("remedy", finding.remedy, Written::if_set);
     field("threads", finding.threads);
     field("ranks", finding.ranks);
+    field("inconclusive", finding.is_inconclusive, Written::if_set);
+    field("assumptions", finding.assumptions);
+    field("edges", finding.edges);
     json_.close('}');
   }
 

@@ -73,6 +73,7 @@ Result<Rules> load_rules(const std::vector<std::string>& files) {
         });
     if (!added) return fail_usage(added.error().cause, added.error().remedy);
   }
+  for (WaitRule& rule : rules.waits) rule.is_users = true;
   for (const EmbeddedFile& file : builtin_rules()) {
     if (auto added = add_rules(rules, file.name, file.content); !added) return tl::unexpected(added.error());
   }

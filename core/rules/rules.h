@@ -30,7 +30,8 @@ struct WaitRule {
   WaitKind kind = WaitKind::futex;
   FramePattern frame;
   bool timed = false;
-  bool nested = false;  // It takes the GIL for native code, which may hold that already.
+  bool nested = false;    // It takes the GIL for native code, which may hold that already.
+  bool is_users = false;  // It is from a file that was given with --rules.
 };
 
 // A frame that waits for the workers of a pool. Each path leads from one of its variables to objects, by

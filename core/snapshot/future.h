@@ -32,6 +32,7 @@ struct Future {
   std::optional<ThreadId> tid;
   std::optional<Address> pool;
   std::optional<Address> task;
+  Text coroutine;  // Of a scheduled one.
   bool operator==(const Future&) const = default;
 };
 

@@ -187,6 +187,7 @@ void json_fields(MaybeConst<Future> auto& future, auto&& field) {
   field("tid", future.tid, Written::if_set);
   field("pool", future.pool, Written::if_set);
   field("task", future.task, Written::if_set);
+  field("coroutine", future.coroutine, Written::if_set);
 }
 
 void json_fields(MaybeConst<WorkerPool> auto& pool, auto&& field) {

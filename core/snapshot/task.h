@@ -47,4 +47,9 @@ struct Task {
   std::vector<Address> may_release;
 };
 
+// Whether it awaits something of which nothing more is known.
+inline bool awaits_unknown_future(const Task& task) {
+  return task.awaits_unknown || (task.awaits_future && task.futures.empty() && !task.lock);
+}
+
 }  // namespace unknot

@@ -34,6 +34,12 @@ struct OpenFile {
   std::vector<int> watched;     // The descriptors in an epoll set.
 };
 
+// One end of a stream socket whose other end is on this machine too.
+struct Connection {
+  uint64_t peer = 0;             // Its inode.
+  bool has_data_coming = false;  // Something is on its way to this end, or waits to be read.
+};
+
 struct DescriptorEntry {
   ProcessId process = 0;
   int number = 0;

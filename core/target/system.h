@@ -51,7 +51,7 @@ class System {
   virtual std::unique_ptr<Memory> memory_of(ProcessId process);
 
   virtual std::optional<OpenFile> open_file(ProcessId /*process*/, int /*number*/) { return std::nullopt; }
-  // The pipes and files that any process has open. It takes a look into each process.
+  // The pipes, sockets and files that any process has open. It takes a look into each process.
   virtual std::vector<DescriptorEntry> all_descriptors() { return {}; }
   virtual bool pipe_would_block(ProcessId /*process*/, int /*number*/, bool /*writing*/) { return false; }
   // By inode: "to 10.0.0.7:29500 (TCP)".
@@ -66,6 +66,12 @@ class System {
                                                size_t limit);
   virtual FileAge file_age(std::optional<ProcessId> /*process*/, std::string_view /*path*/) {
     return FileAge::unknown;
+  }
+
+  // The process's established connections, by inode.
+  virtual std::unordered_map<uint64_t, Connection> connections(ProcessId /*process*/,
+                                                               std::string_view /*protocol*/) {
+    return {};
   }
 };
 

@@ -17,8 +17,22 @@ constexpr auto json_names(FindingKind) {
                                           "collective-mismatch", "missing-rank", "busy", "blocked"});
 }
 
-// "Abandoned lock (likely): ..."
+constexpr auto json_names(ActorKind) {
+  return std::to_array<std::string_view>({"thread", "task", "future", "pool", "lock", "first-of",
+                                          "collective", "process", "gil-holder", "gone"});
+}
+
+constexpr auto json_names(AssumptionKind) {
+  return std::to_array<std::string_view>({"gil-holder-by-elimination", "waits-from-frames",
+                                          "releasers-need-gil", "threads-cannot-act", "no-timeout",
+                                          "other-work-succeeds", "not-stopped", "unknown-owner",
+                                          "unknown-holder", "nobody-to-release"});
+}
+
+// "Abandoned lock (likely): ...", "No fault found: ..."
 inline std::string finding_title(const Finding& finding) {
+  if (!finding.is_fault())
+    return (finding.is_inconclusive ? "Cannot tell: " : "No fault found: ") + finding.summary;
   std::string title(json_names(finding.kind).at(static_cast<size_t>(finding.kind)));
   title.front() = static_cast<char>(title.front() - 'a' + 'A');
   std::ranges::replace(title, '-', ' ');

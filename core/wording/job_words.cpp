@@ -53,14 +53,16 @@ std::string call_site(const Report& report, const RankReading& rank) {
   return fmt::format("{} ({})", frame_name(frames[best]), short_location(frames[best], roles[best]));
 }
 
+std::string rank_place(const Report& report, const RankReading& rank, size_t width) {
+  if (rank.collective)
+    return fmt::format("in {} under {}", collective_words(*rank.collective), call_site(report, rank));
+  if (rank.awaits_data) return "in its DataLoader under " + call_site(report, rank);
+  return "in " + thread_whereabouts(report, *rank.lead, width);
+}
+
 std::string rank_whereabouts(const Report& report, const RankReading& rank, size_t width) {
   if (!rank.lead) return "could not be read";
-  const std::string state = rank.stopped ? "stopped " : "";
-  if (rank.collective)
-    return fmt::format("{}in {} under {}", state, collective_words(*rank.collective),
-                       call_site(report, rank));
-  if (rank.awaits_data) return state + "in its DataLoader under " + call_site(report, rank);
-  return state + "in " + thread_whereabouts(report, *rank.lead, width);
+  return (rank.stopped ? "stopped " : "") + rank_place(report, rank, width);
 }
 
 std::string job_title(const Report& report, size_t width) {

@@ -20,7 +20,10 @@ std::string ranks_with_verb(std::span<const int> ranks, std::string_view one, st
 std::string collective_words(const CollectiveWait& wait);
 // "train (train.py:88)": the innermost frame of the user's own that led to the wait.
 std::string call_site(const Report& report, const RankReading& rank);
-// "in all_reduce under train (train.py:88)", "sleeps in ...". Shorter if it is wider than `width`.
+// "in all_reduce under train (train.py:88)". Shorter if it is wider than `width`. The rank must have threads.
+std::string rank_place(const Report& report, const RankReading& rank, size_t width = SIZE_MAX);
+
+// The same for any rank, and after "stopped" if it is.
 std::string rank_whereabouts(const Report& report, const RankReading& rank, size_t width = SIZE_MAX);
 // "Job 8812: python train.py (7 of 8 ranks on 2 hosts, 14 workers, CPython 3.12.1)"
 std::string job_title(const Report& report, size_t width);

@@ -75,4 +75,16 @@ const Frame* own_frame(const Task& task) {
   return found == frames.end() ? nullptr : &*found;
 }
 
+const Frame* users_frame(const Task& task, const Rules& rules) {
+  const auto frames = task.stack.frames();
+  const auto found =
+      std::ranges::find_if(frames, [&](const Frame& frame) { return !any_matches(rules.installed, frame); });
+  return found == frames.end() ? own_frame(task) : &*found;
+}
+
+std::string lock_words(const AwaitedLock& lock) {
+  return lock.name.empty() ? "a " + lock.type.str()
+                           : fmt::format("{} {}", lock.type.view(), lock.name.view());
+}
+
 }  // namespace unknot

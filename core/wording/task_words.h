@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/rules/rules.h"
 #include "core/snapshot/task.h"
 
 namespace unknot {
@@ -28,5 +29,11 @@ std::string tasks_title(const std::vector<const Task*>& tasks);
 bool is_in_asyncio(const Frame& frame);
 // The innermost that is not asyncio's, or null.
 const Frame* own_frame(const Task& task);
+
+// The innermost of the user's own code, or else `own_frame`.
+const Frame* users_frame(const Task& task, const Rules& rules);
+
+// "Lock cache_lock", "a Semaphore"
+std::string lock_words(const AwaitedLock& lock);
 
 }  // namespace unknot

@@ -76,6 +76,16 @@ std::string shared_name(const Report& report, std::span<const ThreadRef> threads
   return stem.empty() ? "" : fmt::format(" \"{}{}\"", stem, same ? "" : "*");
 }
 
+// What tells one thread from the others, after a space. Empty if nothing does.
+std::string thread_label(const Report& report, ThreadRef ref) {
+  const Thread& thread = report.thread(ref);
+  std::string label;
+  if (const auto id = shown_id(thread)) label += fmt::format(" {}", *id);
+  if (thread.number && thread.tid) label += fmt::format(" (tid {})", *thread.tid);
+  return label + shared_name(report, {&ref, 1}) +
+         (report.snapshot.processes.size() > 1 ? " in " + processes_of(report, {&ref, 1}) : "");
+}
+
 template <class Predicate>
 std::optional<size_t> first_shown(const StackReading& reading, size_t from, Predicate wanted) {
   for (size_t i = from; i < reading.roles.size(); ++i) {
@@ -139,16 +149,17 @@ std::string thread_ids(const Report& report, std::span<const ThreadRef> threads)
 }
 
 std::string threads_title(const Report& report, std::span<const ThreadRef> threads) {
-  const Thread& thread = report.thread(threads.front());
-  const std::string name = shared_name(report, threads);
   if (threads.size() > 1) {
+    const std::string name = shared_name(report, threads);
     const std::string ids = thread_ids(report, threads);
     return fmt::format("{} threads{}{}", threads.size(), name, ids.empty() ? "" : " (" + ids + ")");
   }
-  std::string title = "Thread";
-  if (const auto id = shown_id(thread)) title += fmt::format(" {}", *id);
-  if (thread.number && thread.tid) title += fmt::format(" (tid {})", *thread.tid);
-  return title + name + (report.snapshot.processes.size() > 1 ? " in " + processes_of(report, threads) : "");
+  return "Thread" + thread_label(report, threads.front());
+}
+
+std::string thread_phrase(const Report& report, ThreadRef ref) {
+  const std::string label = thread_label(report, ref);
+  return label.empty() ? "the thread" : "thread" + label;
 }
 
 std::string thread_activity(const Report& report, ThreadRef ref) {

@@ -21,6 +21,9 @@ std::string exception_name(const Exception& exception);
 std::string thread_ids(const Report& report, std::span<const ThreadRef> threads);
 // "Thread 4242 "MainThread"", "24 threads (4261-4284)"
 std::string threads_title(const Report& report, std::span<const ThreadRef> threads);
+// "thread 4242 "MainThread"", for the middle of a sentence.
+std::string thread_phrase(const Report& report, ThreadRef ref);
+
 // "holds the GIL, collects garbage". It stands above each stack and in each line of `unknot threads`.
 std::string thread_activity(const Report& report, ThreadRef ref);
 // "running", "sleeping", or empty if the kernel's view is unknown.

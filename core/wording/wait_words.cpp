@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/wording/frame_words.h"
+#include "core/wording/task_words.h"
 
 namespace unknot {
 namespace {
@@ -93,14 +94,39 @@ std::string awaited_words(const Wait& wait) {
   return fmt::format("{} {:#x}", wording.named, wait.address->value());
 }
 
+std::string future_source_words(const Report& report, size_t index, const Future& future) {
+  const Process& process = report.snapshot.processes[index];
+  const int64_t thread = shown_id(report, index, future.tid.value_or(0));
+  if (future.state == FutureState::running) return fmt::format(", from thread {}", thread);
+  if (future.state == FutureState::scheduled) {
+    return fmt::format(", from {}, which the event loop in thread {} has yet to start",
+                       future.coroutine.empty() ? "a coroutine" : "coroutine " + future.coroutine.str(),
+                       thread);
+  }
+  if (const auto pool = std::ranges::find(process.pools, future.pool, &WorkerPool::address);
+      pool != process.pools.end())
+    return fmt::format(", {} a {}", future.state == FutureState::queued ? "queued in" : "from",
+                       pool->name.view());
+  if (!process.tasks) return "";
+  const auto task = std::ranges::find(*process.tasks, future.task, &Task::address);
+  return task != process.tasks->end() ? ", from task " + task_name(task->name) : "";
+}
+
 std::string wait_words(const Report& report, ThreadRef waiter) {
   if (report.wait(waiter) == nullptr) return "";
   const Wait& wait = *report.wait(waiter);
-  if (wait.kind == WaitKind::sleep) return "sleeps";
+  if (wait.kind == WaitKind::sleep) return wait.pool ? "polls for the results of its workers" : "sleeps";
   const std::string_view verb = wait.timed && wait.kind != WaitKind::gil ? "waits (timed)" : "waits";
   if (wait.kind == WaitKind::poll && !wait.name.empty())
     return fmt::format("polls {}{}", wait.name.view(), wait.timed ? " (timed)" : "");
-  if (wait.releasers.empty()) return fmt::format("{} for {}", verb, awaited_words(wait));
+  if (wait.releasers.empty()) {
+    const std::vector<Future>& futures = report.process(waiter).futures;
+    const auto future = wait.futures.size() == 1
+                            ? std::ranges::find(futures, wait.futures.front(), &Future::address)
+                            : futures.end();
+    return fmt::format("{} for {}{}", verb, awaited_words(wait),
+                       future != futures.end() ? future_source_words(report, waiter.process, *future) : "");
+  }
   const std::string who = all_releasers(wait, report, waiter);
   if (wait.kind == WaitKind::join) return fmt::format("{} for the end of {}", verb, who);
   if (wait.kind == WaitKind::child) return fmt::format("{} for its child, {}", verb, who);

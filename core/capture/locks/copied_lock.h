@@ -35,7 +35,7 @@ using PoolWorkers = std::map<Address, bool>;
 struct CopiedLock {
   FutexWait futex;  // The words around it stay in the copy's memory as they were.
   std::optional<PythonLock> python;
-  PoolWorkers pool_workers;
+  PoolWorkers pool_workers;  // Only for callers of PoolFutures. Capture records a wait's `futures` instead.
 };
 
 struct CopiedLocks {

@@ -1,7 +1,6 @@
 #include "core/capture/locks/copy_locks.h"
 
 #include "core/capture/locks/glibc_locks.h"
-#include "core/capture/locks/pool_futures.h"
 #include "core/capture/locks/python_lock_finder.h"
 #include "core/capture/state_owners.h"
 
@@ -33,7 +32,6 @@ CopiedLocks copy_locks(Memory& target, const ProcessCopy& copy) {
   CopiedLocks locks;
   locks.by_thread.resize(copy.threads.size());
   std::optional<PythonLockFinder> finder;
-  std::optional<PoolFutures> futures;
   std::vector<const python::ThreadState*> states;
   for (size_t i = 0; i < copy.threads.size(); ++i) {
     const auto futex = futex_of(copy.threads[i]);
@@ -49,13 +47,10 @@ CopiedLocks copy_locks(Memory& target, const ProcessCopy& copy) {
     if (!copy.runtime) continue;
     if (!finder) {
       finder.emplace(target, copy);
-      futures.emplace(copy);
       states = running_states(copy);
     }
     lock.python = finder->find(*futex, sp, states[i]);
     if (lock.python && lock.python->needs_inference) locks.holders.try_emplace(lock.python->address);
-    if (lock.python && lock.python->kind == WaitKind::condition && states[i] != nullptr)
-      lock.pool_workers = futures->workers_for(*states[i]);
   }
   if (!locks.holders.empty()) finder->find_holders(locks.holders);
   return locks;

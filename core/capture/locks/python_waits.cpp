@@ -3,40 +3,12 @@
 #include <algorithm>
 
 #include "core/capture/locks/native_waits.h"
-#include "core/capture/locks/python_lock_finder.h"
 #include "core/python/dict.h"
 
 namespace unknot {
 namespace {
 
 using python::PythonFrame;
-
-// A function of the standard library whose first argument is what its caller waits for.
-struct WaitingFunction {
-  std::string_view path_end;
-  std::string_view name;
-  WaitKind kind;
-};
-
-constexpr WaitingFunction waiting_functions[] = {
-    {"threading.py", "wait", WaitKind::event},  // Or Condition.wait, which is always the innermost.
-    {"threading.py", "wait_for", WaitKind::condition},
-    {"threading.py", "acquire", WaitKind::semaphore},
-    {"queue.py", "get", WaitKind::queue},
-    {"queue.py", "put", WaitKind::queue},
-    {"queue.py", "join", WaitKind::queue},
-    {"futures/_base.py", "result", WaitKind::future},
-    {"futures/_base.py", "exception", WaitKind::future},
-    {"futures/_base.py", "wait", WaitKind::future},
-    {"futures/_base.py", "as_completed", WaitKind::future},
-    {"multiprocessing/pool.py", "wait", WaitKind::future},
-    {"multiprocessing/pool.py", "get", WaitKind::future},
-    {"multiprocessing/synchronize.py", "__enter__", WaitKind::semaphore},
-    {"multiprocessing/synchronize.py", "wait", WaitKind::condition},
-    {"multiprocessing/queues.py", "get", WaitKind::queue},
-    {"multiprocessing/queues.py", "put", WaitKind::queue},
-    {"multiprocessing/queues.py", "join", WaitKind::queue},
-};
 
 Address main_module(const python::Objects& objects, const python::Interpreters& python) {
   if (python.threads.empty()) return {};
@@ -90,37 +62,25 @@ Wait PythonWaits::of(const MergedThread& waiter, const CopiedLock& copied) {
   } else if (lock.kind == WaitKind::condition || lock.kind == WaitKind::queue ||
              lock.kind == WaitKind::semaphore) {
     describe_by_callers(wait, waiter.python);
-    if (wait.kind == WaitKind::future) wait.releasers = releasers_among(copied.pool_workers);
   }
   return wait;
 }
 
 // An Event waits on a Condition, which waits on a lock. The outermost is the one that the user knows.
 void PythonWaits::describe_by_callers(Wait& wait, std::span<const PythonFrame> frames) {
-  const bool in_condition = wait.kind == WaitKind::condition;
+  const std::vector<WaitRule>& rules = copy_.markers->rules.waits;
   size_t depth = 0;
   for (; depth < frames.size(); ++depth) {
-    const auto* function = std::ranges::find_if(
-        waiting_functions, [&](const auto& each) { return runs(frames[depth], each.path_end, each.name); });
-    if (function == std::end(waiting_functions)) break;
-    if (depth > 0 || !in_condition) wait.kind = function->kind;
+    const auto rule = std::ranges::find_if(
+        rules, [&](const WaitRule& each) { return python::frame_matches(each.frame, frames[depth]); });
+    if (rule == rules.end() || is_lock(rule->kind) || is_kernel_wait(rule->kind)) break;
+    // Before 3.11 a frame has no qualified name, but what waits on a Condition under the same name is an
+    // Event.
+    const bool is_event = depth > 0 && copy_.markers->is(frames[depth], Marker::condition_wait);
+    wait.kind = is_event ? WaitKind::event : rule->kind;
     if (const Address object = locals_.slot(frames[depth], 0)) wait.address = object;
   }
   wait.name = name_of(*wait.address, frames.subspan(depth));
-}
-
-std::vector<Releaser> PythonWaits::releasers_among(const PoolWorkers& workers) {
-  std::vector<Releaser> releasers;
-  for (const auto& [state, runs_it] : workers) {
-    auto worker = threads_.owner_by_state(
-        state, runs_it ? "a worker of a ThreadPoolExecutor is running the future's task"
-                       : "the future's task is queued in a ThreadPoolExecutor that has all of its workers");
-    if (!worker || worker->presence != Presence::present) return {};
-    worker->certainty = Certainty::likely;
-    releasers.push_back(*std::move(worker));
-  }
-  std::ranges::sort(releasers, {}, &Releaser::tid);
-  return releasers;
 }
 
 // One name for each lock, whichever thread waits for it.

@@ -20,7 +20,6 @@ class PythonWaits {
 
  private:
   void describe_by_callers(Wait& wait, std::span<const python::PythonFrame> frames);
-  std::vector<Releaser> releasers_among(const PoolWorkers& workers);
   Text name_of(Address object, std::span<const python::PythonFrame> frames);
 
   const ProcessCopy& copy_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/diagnose/job/collective_cycle.h"
 #include "core/diagnose/job/mismatch.h"
 #include "core/diagnose/job/missing_ranks.h"
 #include "core/diagnose/job/standstill.h"
@@ -28,7 +29,8 @@ Finding progress_finding(const Report& report, const Standstill& standstill) {
       .evidence = {fmt::format("Its collective counters advanced during {} samples over {:.1f} s.",
                                standstill.samples, standstill.seconds)},
       .remedy =
-          "The places below are those of one moment. In a job that gets on, ranks wait most of the time."};
+          "The places below are those of one moment. In a job that makes progress, ranks wait most of the "
+          "time."};
   if (const auto lead = report.job->ranks.front().lead) finding.threads = {*lead};
   // A collective that fails moves the counters too.
   std::vector<int> ended = report.job->absent.gone;
@@ -52,7 +54,9 @@ Finding waiting_finding(const Report& report, const Standstill& standstill) {
       .kind = moves ? FindingKind::busy : FindingKind::blocked,
       .summary = fmt::format("{} in {}", ranks_with_verb(numbers_of(standstill.waiting), "waits", "wait"),
                              classes.size() == 1 ? collective_words(wait) : "collectives"),
-      .threads = {*classes[0][0]->lead}};
+      .threads = {*classes[0][0]->lead},
+      .edges = edges_of(report, standstill.waiting),
+      .is_inconclusive = !moves};
   if (!unseen.empty()) finding.summary += "; " + unseen;
   add_classes(report, classes, finding);
   finding.evidence.push_back(standstill.basis());
@@ -73,6 +77,7 @@ std::vector<Finding> find_job_faults(const Report& report) {
   if (!report.job || !report.job->is_whole_job) return {};
   const Standstill standstill(report);
   const bool has_fault = std::ranges::any_of(report.findings, &Finding::is_fault);
+  if (auto cycle = find_collective_cycle(report, standstill)) return {*std::move(cycle)};
   if (standstill.advances()) {
     if (auto late = find_straggler(report, standstill)) return {*std::move(late)};
     return has_fault ? std::vector<Finding>() : std::vector{progress_finding(report, standstill)};
@@ -98,7 +103,8 @@ bool job_advances(const Report& report) {
 bool job_stands_still(const Report& report) {
   if (!report.job || !report.job->is_whole_job) return false;
   const Standstill standstill(report);
-  if (standstill.advances()) return find_straggler(report, standstill).has_value();
+  if (standstill.advances())
+    return find_collective_cycle(report, standstill) || find_straggler(report, standstill);
   return standstill.restless.empty() && !standstill.waiting.empty();
 }
 

@@ -64,7 +64,8 @@ std::optional<Finding> find_one_sided_transfer(const Report& report, const Stand
                   .summary = fmt::format("every rank waits in {}, and none {}", name.view(),
                                          sends ? "receives" : "sends"),
                   .remedy = "Let one side of each pair receive first, or use isend and irecv.",
-                  .ranks = numbers_of(all)};
+                  .ranks = numbers_of(all),
+                  .edges = edges_of(report, all)};
   for (const RankReading* rank : all) finding.threads.push_back(*rank->lead);
   finding.evidence = {waiters_sentence(report, all), standstill.basis()};
   return finding;
@@ -74,8 +75,10 @@ std::optional<Finding> find_one_sided_transfer(const Report& report, const Stand
 
 std::optional<Finding> find_mismatch(const Report& report, const Standstill& standstill) {
   const auto classes = waiting_classes(report, standstill.waiting);
-  if (classes.empty() || standstill.is_glimpse()) return std::nullopt;
+  if (classes.empty() || standstill.is_single_look()) return std::nullopt;
   if (classes.size() == 1) return find_one_sided_transfer(report, standstill);
+  // A live process's counters are read after its stop. They only grow, and a later sample has the same, so
+  // they held during that sample's stop.
   const bool clash = counters_clash(report, standstill.waiting);
   const bool all_accounted_for =
       report.job->absent.empty() && standstill.restless.empty() &&
@@ -109,7 +112,8 @@ std::optional<Finding> find_mismatch(const Report& report, const Standstill& sta
       .remedy =
           "Every rank must call the same collectives in the same order. Look for a branch that depends "
           "on the rank, or a rank with fewer batches (see DistributedDataParallel.join).",
-      .ranks = numbers_of(odd)};
+      .ranks = numbers_of(odd),
+      .edges = edges_of(report, standstill.waiting)};
   if (classes.size() > 2) finding.summary += ", and others in " + counted(classes.size() - 2, "more place");
   for (const RankReading* rank : odd) finding.threads.push_back(*rank->lead);
   add_classes(report, classes, finding);

@@ -58,7 +58,8 @@ std::optional<Finding> find_missing_ranks(const Report& report, const Standstill
       .remedy =
           "Look in the launcher's log and in dmesg for a rank that exited, was killed for lack of memory "
           "or never started, and check that WORLD_SIZE is the number of ranks started.",
-      .ranks = job.absent.gone};
+      .ranks = job.absent.gone,
+      .edges = edges_of(report, standstill.waiting)};
   finding.evidence.emplace_back(
       was_searched ? "No process has such a rank on the host where it should run, which did answer."
                    : "No TARGET has such a rank: it had exited, or was left out.");

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include <set>
 #include "core/diagnose/clues.h"
 #include "core/diagnose/progress.h"
 #include "core/job/counters.h"
@@ -15,7 +16,7 @@
 namespace unknot {
 namespace {
 
-constexpr size_t most_classes = 4;
+constexpr size_t most_sentences = 4;
 
 // A wait for a GPU or for MPI spins, so only leaving the call counts as movement.
 bool stays_in_collective(const Report& report, const RankReading& rank) {
@@ -127,8 +128,39 @@ bool moves_data(const Report& report, const Ranks& waiting) {
 }
 
 void add_classes(const Report& report, const std::vector<Ranks>& classes, Finding& finding) {
-  for (const Ranks& alike : std::span(classes).first(std::min(classes.size(), most_classes)))
-    finding.evidence.push_back(waiters_sentence(report, alike));
+  std::vector<Ranks> parts;
+  size_t ranks_left = 0;
+  for (const Ranks& alike : classes) {
+    std::map<GroupKey, size_t> by_group;
+    for (const RankReading* rank : alike) {
+      const ProcessGroup* group = rank->collective->group;
+      const size_t part =
+          by_group.try_emplace(group != nullptr ? key_of(*group) : GroupKey(), parts.size()).first->second;
+      if (part == parts.size()) parts.emplace_back();
+      parts[part].push_back(rank);
+      if (part >= most_sentences) ++ranks_left;
+    }
+  }
+  for (const Ranks& part : std::span(parts).first(std::min(parts.size(), most_sentences)))
+    finding.evidence.push_back(waiters_sentence(report, part));
+  if (ranks_left > 0)
+    finding.evidence.push_back(
+        fmt::format("And {} in other collectives or groups.", counted(ranks_left, "more rank")));
+}
+
+std::vector<WaitEdge> edges_of(const Report& report, const Ranks& waiting) {
+  const WaitGraph& graph = report.graph;
+  std::vector<WaitEdge> edges;
+  std::set<ActorId> collectives;
+  for (const RankReading* rank : graph.size() > 0 ? waiting : Ranks()) {
+    for (const WaitEdge& edge : graph[graph.actor_of(*rank->lead)].waits_for) {
+      edges.push_back(edge);
+      collectives.insert(edge.to);
+    }
+  }
+  for (const ActorId id : collectives)
+    edges.insert(edges.end(), graph[id].waits_for.begin(), graph[id].waits_for.end());
+  return edges;
 }
 
 void add_handled_exception(const Report& report, const RankReading& rank, Finding& finding) {
@@ -137,7 +169,7 @@ void add_handled_exception(const Report& report, const RankReading& rank, Findin
   const std::string message = headline(handled->message);
   finding.evidence.push_back(fmt::format("Rank {} is handling {}{}", rank.rank, exception_name(*handled),
                                          message.empty() ? "." : ": " + message));
-  finding.remedy = "Mend that exception, and let a rank that fails exit without waiting for the others.";
+  finding.remedy = "Fix that exception, and let a rank that fails exit without waiting for the others.";
 }
 
 std::string waiters_sentence(const Report& report, const Ranks& alike) {

@@ -1,4 +1,4 @@
-// Whether a job's ranks get anywhere between the samples, and which of them wait for the others all along.
+// Whether a job's ranks make progress between the samples, and which of them wait for the others all along.
 #pragma once
 
 #include <map>
@@ -16,7 +16,8 @@ struct Standstill {
   explicit Standstill(const Report& report);
 
   // A healthy job looks hung in most single samples. Whoever saved a core or a dump has seen it hang.
-  bool is_glimpse() const { return is_live && samples == 1; }
+  bool is_single_look() const { return is_live && samples == 1; }
+  bool is_glimpse() const { return is_single_look(); }  // Its name in release 0.1.
   bool advances() const { return !advancing.empty(); }
   // A sentence on how long it was watched.
   std::string basis() const;
@@ -55,8 +56,11 @@ std::string group_words(const Report& report, const ProcessGroup& group);
 // "Ranks 0-2 wait in all_reduce (collective 9 of their gloo group) under train (train.py:88):
 // loss.backward()"
 std::string waiters_sentence(const Report& report, const Ranks& alike);
-// That sentence for each of the largest classes.
+// That sentence for each of the first classes, and apart for each group that their ranks wait in.
 void add_classes(const Report& report, const std::vector<Ranks>& classes, Finding& finding);
+// The edges from these ranks to their collectives, and from those to the ranks that have not come.
+std::vector<WaitEdge> edges_of(const Report& report, const Ranks& waiting);
+
 // A rank that is out of step in an `except` or `finally` block was put there by the exception.
 void add_handled_exception(const Report& report, const RankReading& rank, Finding& finding);
 

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include <unordered_set>
 #include "core/diagnose/activity.h"
 #include "core/diagnose/causes.h"
 #include "core/diagnose/clues.h"
+#include "core/diagnose/graph/builders.h"
 #include "core/wording/finding_words.h"
 #include "core/wording/frame_words.h"
 #include "core/wording/job_words.h"
@@ -16,33 +18,39 @@ namespace {
 
 constexpr std::string_view only_slow =
     "It may only be slow. --samples and --interval watch for longer than a step takes.";
-constexpr size_t most_explained = 2;  // Classes of late ranks, and of waiting ones.
+constexpr size_t most_explained = 2;  // Classes of late ranks.
 
-// A rank that has done its part, or is in none of the waiters' groups, is elsewhere with every right.
-Ranks late_ranks(const Report& report, const Standstill& standstill, const OpenGroups& open) {
-  const auto groups_of = [&](const RankReading* rank) -> const auto& {
-    return report.snapshot.processes[rank->process].process_groups;
-  };
-  const bool shares_group_that_advances =
-      std::ranges::any_of(standstill.advancing, [&](const RankReading* rank) {
-        return std::ranges::any_of(groups_of(rank),
-                                   [&](const ProcessGroup& group) { return open.contains(key_of(group)); });
-      });
-  if (shares_group_that_advances) return {};
-  const bool all_counted = std::ranges::all_of(
-      standstill.waiting, [](const RankReading* rank) { return rank->collective->group != nullptr; });
-  // Only the counters can blame a rank while others move, or beside one that is stopped.
-  const bool needs_counters = standstill.advances() || !standstill.stopped.empty();
-  Ranks late = standstill.advances() ? Ranks() : standstill.stopped;
-  std::ranges::copy_if(standstill.elsewhere, std::back_inserter(late), [&](const RankReading* rank) {
-    const auto is_open_and_uncounted = [&](const ProcessGroup& own) {
-      return !own.enqueued && open.contains(key_of(own));
-    };
-    const bool is_counted = all_counted && !groups_of(rank).empty() &&
-                            std::ranges::none_of(groups_of(rank), is_open_and_uncounted);
-    return group_behind(report, *rank, open) != nullptr || (!needs_counters && !is_counted);
-  });
+// The ends of the chains that lead from the waiting ranks through their collectives, and on through those in
+// which the absent members wait themselves. Stopped ranks come first.
+Ranks late_ranks(const Report& report, const Standstill& standstill) {
+  const WaitGraph& graph = report.graph;
+  std::vector<ActorId> waiters;
+  for (const RankReading* rank : standstill.waiting) waiters.push_back(graph.actor_of(*rank->lead));
+  const auto is_collective = [&](ActorId id) { return graph[id].kind == ActorKind::collective; };
+  Ranks late;
+  for (const ActorId id : graph.awaited_by(waiters, is_collective)) {
+    if (!is_collective(id)) late.push_back(rank_led_by(report, graph[id].thread()));
+  }
+  std::ranges::sort(late, {}, [](const RankReading* rank) { return std::pair(!rank->stopped, rank->rank); });
   return late;
+}
+
+// Those whose own collective lacks a late rank come first.
+std::vector<Ranks> waiters_nearest_first(const Report& report, const Standstill& standstill,
+                                         const Ranks& late) {
+  const WaitGraph& graph = report.graph;
+  std::unordered_set<ActorId> late_actors;
+  for (const RankReading* rank : late) late_actors.insert(graph.actor_of(*rank->lead));
+  std::unordered_set<ActorId> lacking;
+  for (const WaitEdge& edge : edges_of(report, standstill.waiting)) {
+    if (late_actors.contains(edge.to)) lacking.insert(edge.from);
+  }
+  Ranks near, far;
+  for (const RankReading* rank : standstill.waiting)
+    (lacking.contains(graph[graph.actor_of(*rank->lead)].waits_for.front().to) ? near : far).push_back(rank);
+  std::vector<Ranks> classes = by_class(*report.job, near);
+  std::ranges::move(by_class(*report.job, far), std::back_inserter(classes));
+  return classes;
 }
 
 const Finding* fault_of(const Report& report, const RankReading& rank) {
@@ -67,8 +75,8 @@ std::string explain(const Report& report, const RankReading& rank, Finding& find
     finding.remedy = fmt::format("Let it go on with `kill -CONT {}`{}{}.", process.pid.value_or(0),
                                  process.host.empty() ? "" : " on " + process.host.str(),
                                  by_signal ? "" : ", or continue it in the debugger that holds it");
-    return fmt::format("is {}", by_signal ? "stopped by a signal (SIGSTOP)" : "stopped under a tracer") +
-           rank_whereabouts(report, rank).substr(std::string_view("stopped").size());
+    return fmt::format("is stopped {} {}", by_signal ? "by a signal (SIGSTOP)" : "under a tracer",
+                       rank_place(report, rank));
   }
   if (rank.awaits_data && !rank.workers.empty()) {
     if (add_workers(report, rank.workers, finding)) finding.remedy = only_slow;
@@ -91,7 +99,7 @@ bool may_accuse(const Report& report, const Standstill& standstill, const Ranks&
                 const OpenGroups& open) {
   const auto has_fault = [&](const RankReading* rank) { return fault_of(report, *rank) != nullptr; };
   if (late.front()->stopped || std::ranges::any_of(late, has_fault)) return true;
-  if (standstill.is_glimpse()) return false;
+  if (standstill.is_single_look()) return false;
   return !open.empty() ||
          std::ranges::none_of(late, [&](const RankReading* rank) { return is_active(report, *rank); });
 }
@@ -99,20 +107,24 @@ bool may_accuse(const Report& report, const Standstill& standstill, const Ranks&
 }  // namespace
 
 std::optional<Finding> find_straggler(const Report& report, const Standstill& standstill) {
+  if (standstill.waiting.empty()) return std::nullopt;
+  if (report.graph.size() == 0) return find_straggler(with_wait_graph(report), standstill);
   const OpenGroups open = open_groups(standstill.waiting);
-  const Ranks late = late_ranks(report, standstill, open);
-  if (standstill.waiting.empty() || late.empty()) return std::nullopt;
+  const Ranks late = late_ranks(report, standstill);
+  if (late.empty()) return std::nullopt;
   const RankReading& first = *late.front();
   const bool accused = may_accuse(report, standstill, late, open);
   const bool is_halted = first.stopped && report.thread(*first.lead).kernel->state == 'T';
   Finding finding{.kind = accused ? FindingKind::straggler : FindingKind::blocked,
                   .certainty = is_halted ? Certainty::proven : Certainty::likely,
-                  .ranks = numbers_of(late)};
+                  .ranks = numbers_of(late),
+                  .edges = edges_of(report, standstill.waiting),
+                  .is_inconclusive = !accused};
   for (const RankReading* rank : late) finding.threads.push_back(*rank->lead);
   if (!accused || (!first.awaits_data && is_active(report, first))) {
     finding.remedy = only_slow;
   } else {
-    finding.remedy = "Mend what it waits for; the other ranks go on once it reaches the collective.";
+    finding.remedy = "Fix what it is waiting for; the other ranks go on once it reaches the collective.";
   }
 
   const auto late_classes = by_class(*report.job, late);
@@ -134,13 +146,11 @@ std::optional<Finding> find_straggler(const Report& report, const Standstill& st
   finding.summary = fmt::format(
       "{}, while {} in {}", subject, ranks_with_verb(numbers_of(standstill.waiting), "waits", "wait"),
       waiting_classes.size() == 1 ? collective_words(*waiting_classes[0][0]->collective) : "collectives");
-  for (const Ranks& alike :
-       std::span(waiting_classes).first(std::min(waiting_classes.size(), most_explained)))
-    finding.evidence.push_back(waiters_sentence(report, alike));
+  add_classes(report, waiters_nearest_first(report, standstill, late), finding);
   const ProcessGroup* behind = group_behind(report, first, open);
   const std::string lag = behind != nullptr
                               ? fmt::format("Rank {} has not begun {}. ", first.rank,
-                                            waiting_classes.size() == 1
+                                            waiting_classes.size() == 1 && open.size() == 1
                                                 ? "that collective"
                                                 : fmt::format("collective {} of {}", *behind->enqueued + 1,
                                                               group_words(report, *behind)))

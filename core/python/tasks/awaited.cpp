@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
+#include "core/python/markers.h"
+#include "core/python/tasks/callbacks.h"
 #include "core/python/values/containers.h"
 
 namespace unknot::python {
 namespace {
-
-bool is_in(const PythonFrame& frame, std::string_view file, std::string_view function) {
-  return frame.code->name == function && frame.code->file.view().ends_with(file);
-}
 
 class AwaitReader {
  public:
@@ -18,7 +16,7 @@ class AwaitReader {
 
   void read(Address waiter, std::span<const PythonFrame> frames) {
     // A future that is written in Python adds a frame of its own.
-    if (!frames.empty() && is_in(frames.front(), "asyncio/futures.py", "__await__"))
+    if (!frames.empty() && runs_function(frames.front(), "asyncio/futures.py", "__await__"))
       frames = frames.subspan(1);
     pending_ = {waiter};
     if (!frames.empty()) look_behind_private_waiter(frames);
@@ -36,10 +34,7 @@ class AwaitReader {
 
  private:
   Address local(const PythonFrame& frame, std::string_view name) const {
-    for (const NamedValue& variable : context_.locals.of(frame)) {
-      if (variable.name == name) return variable.value;
-    }
-    return {};
+    return context_.locals.named(frame, name);
   }
 
   bool is_set(Address value) const { return value && !types_.is(value, Kind::singleton); }
@@ -48,50 +43,31 @@ class AwaitReader {
     return types_.inherits(object, "_asyncio.Future") || types_.inherits(object, "Future");
   }
 
+  void add_unknown() { task_.awaits_future = task_.awaits_unknown = true; }
+
   void expand(std::string_view through, Address futures) {
     if (task_.through.empty()) task_.through = Text(through);
     const auto items = items_of(types_, futures, limits::tasks);
-    task_.awaits_future |= !items || items->values.size() < items->total;
+    if (!items || items->values.size() < items->total) add_unknown();
     if (items) pending_.insert(pending_.end(), items->values.begin(), items->values.end());
   }
 
   // These wait on a future of their own, which callbacks on the real ones complete.
   void look_behind_private_waiter(std::span<const PythonFrame> frames) {
     const PythonFrame& frame = frames.front();
-    if (is_in(frame, "asyncio/tasks.py", "_wait")) {
+    if (runs_function(frame, "asyncio/tasks.py", "_wait")) {
       pending_.clear();
       task_.needs_all = types_.objects.text(local(frame, "return_when")) != "FIRST_COMPLETED";
       expand("wait", local(frame, "fs"));
-    } else if (is_in(frame, "asyncio/taskgroups.py", "__aexit__") ||
-               is_in(frame, "asyncio/taskgroups.py", "_aexit")) {
+    } else if (runs_function(frame, "asyncio/taskgroups.py", "__aexit__") ||
+               runs_function(frame, "asyncio/taskgroups.py", "_aexit")) {
       pending_.clear();
       expand("TaskGroup", types_.own_attribute(local(frame, "self"), "_tasks"));
-    } else if (is_in(frame, "asyncio/tasks.py", "wait_for") ||
-               is_in(frame, "asyncio/tasks.py", "_cancel_and_wait")) {
+    } else if (runs_function(frame, "asyncio/tasks.py", "wait_for") ||
+               runs_function(frame, "asyncio/tasks.py", "_cancel_and_wait")) {
       task_.through = Text("wait_for");
       if (const Address future = local(frame, "fut"); is_future(future)) pending_ = {future};
     }
-  }
-
-  // The future that shield() returns has a callback, among its first members, that closes over the inner one.
-  Address shielded_by(Address future) const {
-    const Objects& objects = types_.objects;
-    constexpr uint64_t members_searched = 4;
-    for (uint64_t i = 0; i < members_searched; ++i) {
-      const Address callback =
-          objects.memory.follow(future + objects.layout.object_size + i * sizeof(Address));
-      if (!types_.is(callback, Kind::function)) continue;
-      const auto name = objects.text(objects.pointer(callback, objects.layout.function_qualname));
-      if (name != "shield.<locals>._outer_done_callback") continue;
-      // Free variables have the last slots.
-      const Code code{.address = objects.pointer(callback, objects.layout.function_code)};
-      const auto& slots = context_.locals.layout_of(code).variables;
-      const std::vector<Address> values = closure_of(types_, callback);
-      for (size_t back = 1; back <= std::min(slots.size(), values.size()); ++back) {
-        if (slots[slots.size() - back].name == "inner") return values[values.size() - back];
-      }
-    }
-    return {};
   }
 
   void follow(Address future) {
@@ -99,20 +75,23 @@ class AwaitReader {
       task_.awaits.push_back({future, std::string(task->second)});
     } else if (task_.needs_all && types_.inherits(future, "_GatheringFuture")) {
       expand("gather", types_.own_attribute(future, "_children"));
-    } else if (const Address inner = shielded_by(future)) {
+    } else if (const Address inner = shielded_by(types_, context_.locals, future)) {
       if (task_.through.empty()) task_.through = Text("shield");
       pending_.push_back(inner);
+    } else if (const Address source = source_of(types_, context_.locals, future)) {
+      task_.awaits_future = true;
+      task_.futures.push_back(source);
     } else {
       // A task that is not listed has finished: that wakes who needs any one, and is nothing to who needs
       // all.
       const bool is_task = types_.inherits(future, "_asyncio.Task") || types_.inherits(future, "Task");
-      task_.awaits_future |= !is_task || !task_.needs_all;
+      if (!is_task || !task_.needs_all) add_unknown();
     }
   }
 
   // For a loop whose timers cannot be read. `async with timeout()` keeps its object on the value stack.
   bool sets_timeout(const PythonFrame& frame) const {
-    if (frame.code->file.view().ends_with("asyncio/tasks.py")) {
+    if (is_in_file(frame, "asyncio/tasks.py")) {
       return frame.code->name == "sleep" || is_set(local(frame, "timeout"));
     }
     for (size_t depth = context_.locals.stack_depth(frame).value_or(0); depth-- > 0;) {

@@ -1,5 +1,7 @@
 #include "core/python/tasks/event_loop.h"
 
+#include <algorithm>
+#include "core/python/tasks/callbacks.h"
 #include "core/python/values/containers.h"
 
 namespace unknot::python {
@@ -40,7 +42,27 @@ void add_timer_subjects(Types& types, Address handle, std::unordered_set<Address
   subjects.insert(captured.begin(), captured.end());
 }
 
+// uvloop has asyncio's queue of handles too, but publishes none of its members or theirs.
+std::vector<Address> ready_callbacks_in_c(Types& types, std::span<const Address> members) {
+  std::vector<Address> callbacks;
+  for (const Address member : members) {
+    const auto handles =
+        types.is(member, Kind::deque) ? items_of(types, member, limits::tasks) : std::nullopt;
+    for (const Address handle : handles ? std::span(handles->values) : std::span<const Address>())
+      std::ranges::copy(member_words(types.objects, handle), std::back_inserter(callbacks));
+  }
+  return callbacks;
+}
+
 }  // namespace
+
+Address EventLoop::thread_state(const Interpreters& interpreters) const {
+  const auto runner = std::ranges::find_if(interpreters.threads, [&](const ThreadState& state) {
+    return state.ident != 0 &&
+           (thread_ident == state.ident || std::ranges::count(members, Address(state.ident)) > 0);
+  });
+  return runner != interpreters.threads.end() ? runner->address : Address();
+}
 
 std::vector<Address> closure_of(Types& types, Address function) {
   if (!types.is(function, Kind::function)) return {};
@@ -53,9 +75,16 @@ std::vector<Address> closure_of(Types& types, Address function) {
 
 EventLoop read_event_loop(Types& types, Address loop) {
   EventLoop read{.thread_ident = types.objects.unsigned_int(types.own_attribute(loop, "_thread_id"))};
-  for (const Address handle : live_handles(types, loop, "_ready").value_or(std::vector<Address>())) {
+  if (const auto handles = live_handles(types, loop, "_ready")) {
+    for (const Address handle : *handles)
+      read.ready_callbacks.push_back(types.own_attribute(handle, "_callback"));
+  } else {
+    read.members = member_words(types.objects, loop);
+    read.ready_callbacks = ready_callbacks_in_c(types, read.members);
+  }
+  for (const Address callback : read.ready_callbacks) {
     // A timer that is due has moved here, and may be about to cancel its task.
-    const Address receiver = receiver_of(types, types.own_attribute(handle, "_callback"));
+    const Address receiver = receiver_of(types, callback);
     read.about_to_run.insert({receiver, types.own_attribute(receiver, "_task")});
   }
   if (const auto timers = live_handles(types, loop, "_scheduled")) {

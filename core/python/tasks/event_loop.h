@@ -4,6 +4,7 @@
 #include <optional>
 #include <unordered_set>
 
+#include "core/python/interpreters.h"
 #include "core/python/values/types.h"
 
 namespace unknot::python {
@@ -13,6 +14,12 @@ struct EventLoop {
   std::unordered_set<Address> about_to_run;
   // Nothing for a loop that keeps its timers in C, as uvloop does.
   std::optional<std::unordered_set<Address>> timed;
+  std::vector<Address> ready_callbacks;
+  // Of a loop that is written in C, in place of `thread_ident`: while it runs, that is one of these.
+  std::vector<Address> members;
+
+  // The state of the thread that runs it, or null.
+  Address thread_state(const Interpreters& interpreters) const;
 };
 
 EventLoop read_event_loop(Types& types, Address loop);

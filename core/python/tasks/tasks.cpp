@@ -5,6 +5,7 @@
 
 #include "core/python/tasks/awaited.h"
 #include "core/python/tasks/coroutines.h"
+#include "core/python/tasks/task_locks.h"
 #include "core/python/tasks/task_objects.h"
 
 namespace unknot::python {
@@ -19,9 +20,8 @@ auto name_order(std::string_view name) {
 class TaskReader {
  public:
   TaskReader(Types& types, const Interpreters& interpreters)
-      : types_(types), codes_(types.objects), locals_(types.objects) {
+      : types_(types), interpreters_(interpreters), codes_(types.objects), locals_(types.objects) {
     for (const ThreadState& thread : interpreters.threads) {
-      threads_[thread.ident] = thread.address;
       for (size_t i = 0; i < thread.stack.frames.size(); ++i)
         running_[thread.stack.frames[i].address] = {&thread, i};
     }
@@ -34,6 +34,7 @@ class TaskReader {
     std::vector<CopiedTask> tasks;
     tasks.reserve(objects.size());
     for (const TaskObject& object : objects) tasks.push_back(read_one(object, names));
+    find_task_locks(types_, locals_, tasks);
     return tasks;
   }
 
@@ -44,16 +45,22 @@ class TaskReader {
     return !generator_frame(types_.objects, object.coroutine);
   }
 
-  const EventLoop& loop_at(Address address) {
+  struct Loop : EventLoop {
+    Address runner;
+  };
+
+  const Loop& loop_at(Address address) {
     const auto [known, is_new] = loops_.try_emplace(address);
-    if (is_new) known->second = read_event_loop(types_, address);
+    if (!is_new) return known->second;
+    known->second = {read_event_loop(types_, address)};
+    known->second.runner = known->second.thread_state(interpreters_);
     return known->second;
   }
 
   CopiedTask read_one(const TaskObject& object, const TaskNames& names) {
-    const EventLoop& loop = loop_at(object.loop);
+    const Loop& loop = loop_at(object.loop);
     CopiedTask copy{.task = {.address = object.address, .name = object.name, .loop = object.loop}};
-    if (loop.thread_ident) copy.thread_state = threads_[*loop.thread_ident];
+    copy.thread_state = loop.runner;
     auto running = running_.find(generator_frame(types_.objects, object.coroutine));
     if (running == running_.end()) {
       copy.frames = awaiting_frames(types_, codes_, locals_, object.coroutine);
@@ -78,11 +85,11 @@ class TaskReader {
   }
 
   Types& types_;
+  const Interpreters& interpreters_;
   CodeReader codes_;
   Locals locals_;
-  std::unordered_map<uint64_t, Address> threads_;                               // States, by ident.
   std::unordered_map<Address, std::pair<const ThreadState*, size_t>> running_;  // By frame.
-  std::unordered_map<Address, EventLoop> loops_;
+  std::unordered_map<Address, Loop> loops_;
 };
 
 }  // namespace

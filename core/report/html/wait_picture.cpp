@@ -6,10 +6,10 @@
 #include <map>
 #include <set>
 
-#include "core/diagnose/task_deadlock.h"
+#include "core/diagnose/causes.h"
 #include "core/report/html/rank_cells.h"
+#include "core/wording/actor_words.h"
 #include "core/wording/frame_words.h"
-#include "core/wording/task_words.h"
 #include "core/wording/thread_words.h"
 #include "core/wording/wait_words.h"
 
@@ -29,14 +29,13 @@ std::string ranks_title(const std::vector<int>& ranks) {
 class PictureMaker {
  public:
   PictureMaker(const Content& content, const Finding& finding)
-      : report_(content.report), list_(content.list), finding_(finding) {}
+      : report_(content.report), graph_(report_.graph), list_(content.list), finding_(finding) {}
 
   Picture make() const {
-    if (finding_.about_tasks) return task_cycle();
     switch (finding_.kind) {
-      case FindingKind::deadlock: return thread_cycle();
-      case FindingKind::abandoned_lock:
-      case FindingKind::blocked: return thread_chain();
+      case FindingKind::deadlock: return cycle();
+      case FindingKind::abandoned_lock: return abandoned_lock();
+      case FindingKind::blocked: return finding_.ranks.empty() ? chain() : straggler();
       case FindingKind::straggler: return straggler();
       case FindingKind::collective_mismatch: return mismatch();
       case FindingKind::missing_rank: return missing_ranks();
@@ -51,74 +50,41 @@ class PictureMaker {
             list_.link_to(ref), wait_words(report_, ref)};
   }
 
-  std::optional<size_t> process_of(const Releaser& releaser, ThreadRef waiter) const {
-    const Process& own = report_.process(waiter);
-    if (!releaser.pid || releaser.pid == own.pid) return waiter.process;
-    const auto& processes = report_.snapshot.processes;
-    const auto found = std::ranges::find_if(processes, [&](const Process& process) {
-      return process.pid == releaser.pid && process.host == own.host;
-    });
-    return found == processes.end() ? std::nullopt : std::optional<size_t>(found - processes.begin());
+  Box box_of(ActorId id, std::optional<ActorId> awaited, Tone tone) const {
+    const Actor& actor = graph_[id];
+    if (actor.kind == ActorKind::gone) return lost_owner(*report_.wait(actor.thread()));
+    return {tone, actor_title(report_, id), actor_place(report_, id, place_width),
+            actor.kind == ActorKind::task ? "#tasks" : list_.link_to(actor.thread()),
+            actor_wait(report_, id, awaited)};
   }
 
-  // The thread that can end the wait. Where any of a process could, one that is at fault.
-  std::optional<ThreadRef> thread_of(const Releaser& releaser, ThreadRef waiter) const {
-    const auto process = process_of(releaser, waiter);
-    if (!process || releaser.presence != Presence::present) return std::nullopt;
-    if (releaser.tid) return report_.find_thread(*process, *releaser.tid);
-    const auto among = [&](const Finding& finding) -> std::optional<ThreadRef> {
-      for (const ThreadRef ref : finding.threads) {
-        if (ref.process == *process && ref != waiter) return ref;
-      }
-      return std::nullopt;
-    };
-    if (const auto member = among(finding_)) return member;
-    if (*process == waiter.process || report_.readings[*process].empty()) return std::nullopt;
-    for (const Finding& other : report_.findings) {
-      if (const auto blamed = other.is_fault() ? among(other) : std::nullopt) return blamed;
+  static Box lost_owner(const Wait& wait) {
+    const auto gone = std::ranges::find_if(
+        wait.releasers, [](const Releaser& releaser) { return releaser.presence != Presence::present; });
+    return {Tone::absent, gone->tid ? fmt::format("Thread {}", *gone->tid) : "The owner",
+            gone->presence == Presence::exited ? "has exited" : "was left behind by fork"};
+  }
+
+  // Any edge of a member leads on within the knot, and so into a cycle.
+  Picture cycle() const {
+    std::map<ActorId, ActorId> next;
+    for (const WaitEdge& edge : finding_.edges) {
+      // Of several ways on, one that leads straight back shows the least.
+      const auto [known, is_new] = next.try_emplace(edge.from, edge.to);
+      if (!is_new && leads_to(known->second, edge.from)) known->second = edge.to;
     }
-    return report_.find_thread(*process, *releaser.pid).value_or(ThreadRef{*process, 0});
+    std::vector<ActorId> path;
+    std::map<ActorId, size_t> position;
+    ActorId id = finding_.edges.front().from;
+    for (; position.try_emplace(id, path.size()).second; id = next.at(id)) path.push_back(id);
+    path.erase(path.begin(), path.begin() + static_cast<ptrdiff_t>(position[id]));
+    std::erase_if(path, [&](ActorId each) { return !runs_code(graph_[each]); });
+    return ring(path.size(), finding_.about_tasks ? "more task" : "more thread",
+                [&](size_t i) { return box_of(path[i], next.at(path[i]), Tone::fault); });
   }
 
-  ThreadRef next_in_cycle(ThreadRef ref, const std::set<ThreadRef>& members) const {
-    const Wait* wait = report_.wait(ref);
-    for (const Releaser& releaser :
-         wait != nullptr ? std::span(wait->releasers) : std::span<const Releaser>()) {
-      if (const auto other = thread_of(releaser, ref); other && members.contains(*other)) return *other;
-    }
-    // No owner is recorded. A waiter for the GIL waits for one who is not, and that one for those who are.
-    const auto wants_gil = [&](ThreadRef member) {
-      return report_.wait(member) != nullptr && report_.wait(member)->kind == WaitKind::gil;
-    };
-    const auto other = std::ranges::find_if(members, [&](ThreadRef member) {
-      return member.process == ref.process && wants_gil(member) != wants_gil(ref);
-    });
-    if (other != members.end()) return *other;
-    return members.upper_bound(ref) != members.end() ? *members.upper_bound(ref) : *members.begin();
-  }
-
-  Picture thread_cycle() const {
-    if (finding_.threads.empty()) return {};
-    const std::set<ThreadRef> members(finding_.threads.begin(), finding_.threads.end());
-    std::vector<ThreadRef> path;
-    std::map<ThreadRef, size_t> position;
-    ThreadRef ref = finding_.threads.front();
-    for (; position.try_emplace(ref, path.size()).second; ref = next_in_cycle(ref, members))
-      path.push_back(ref);
-    const auto cycle = std::span(path).subspan(position[ref]);
-    return ring(cycle.size(), "more thread",
-                [&](size_t i) { return box_of(cycle.subspan(i, 1), Tone::fault); });
-  }
-
-  Picture task_cycle() const {
-    const std::vector<const Task*> cycle = task_cycle_of(report_, finding_);
-    return ring(cycle.size(), "more task", [&](size_t i) {
-      const Frame* frame = own_frame(*cycle[i]);
-      return Box{
-          Tone::fault, tasks_title({cycle[i]}),
-          frame != nullptr ? fmt::format("{} ({})", frame_name(*frame), short_location(*frame, {})) : "",
-          "#tasks", "awaits" + through_words(*cycle[i])};
-    });
+  bool leads_to(ActorId id, ActorId member) const {
+    return std::ranges::count(graph_[id].waits_for, member, &WaitEdge::to) > 0;
   }
 
   template <class MakeBox>
@@ -130,33 +96,32 @@ class PictureMaker {
     return picture;
   }
 
-  // Adds those whom the last box, which shows `ref`, waits for in turn.
-  void follow(ThreadRef ref, Picture& picture) const {
+  // Adds those whom the last box waits for in turn.
+  void follow(std::span<const WaitEdge> chain, Picture& picture) const {
     const Tone tone = finding_.is_fault() ? Tone::fault : Tone::waiting;
-    for (std::set<ThreadRef> seen{ref}; picture.boxes.size() < longest_chain;) {
-      const Wait* wait = report_.wait(ref);
-      if (wait == nullptr || wait->releasers.empty()) return;
-      const auto gone = std::ranges::find_if(
-          wait->releasers, [](const Releaser& releaser) { return releaser.presence != Presence::present; });
-      if (gone != wait->releasers.end()) {
-        picture.boxes.push_back(
-            {Tone::absent, gone->tid ? fmt::format("Thread {}", *gone->tid) : "The owner",
-             gone->presence == Presence::exited ? "has exited" : "was left behind by fork"});
-        return;
-      }
-      const auto next = thread_of(wait->releasers.front(), ref);
-      if (!next || !seen.insert(*next).second) return;
-      ref = *next;
-      picture.boxes.push_back(box_of({&ref, 1}, tone));
+    for (size_t i = 0; i < chain.size() && picture.boxes.size() < longest_chain; ++i) {
+      const Actor& actor = graph_[chain[i].to];
+      if (!runs_code(actor) && actor.kind != ActorKind::gone) continue;
+      picture.boxes.push_back(
+          box_of(chain[i].to, i + 1 < chain.size() ? std::optional(chain[i + 1].to) : std::nullopt, tone));
     }
   }
 
-  Picture thread_chain() const {
-    if (finding_.threads.empty()) return {};
-    // The waiters of an abandoned lock all wait for the same.
-    const auto waiters = std::span(finding_.threads).first(finding_.is_fault() ? finding_.threads.size() : 1);
-    Picture picture{{box_of(waiters, finding_.is_fault() ? Tone::fault : Tone::waiting)}};
-    follow(waiters.front(), picture);
+  // Its waiters all wait for the same.
+  Picture abandoned_lock() const {
+    Picture picture{{box_of(finding_.threads, Tone::fault)}};
+    follow(std::span(finding_.edges).first(1), picture);
+    return picture;
+  }
+
+  Picture chain() const {
+    const auto is_collective = [&](const WaitEdge& edge) {
+      return graph_[edge.to].kind == ActorKind::collective;
+    };
+    if (finding_.edges.empty() || std::ranges::any_of(finding_.edges, is_collective)) return {};
+    const WaitEdge& first = finding_.edges.front();
+    Picture picture{{box_of(first.from, first.to, Tone::waiting)}};
+    follow(finding_.edges, picture);
     return picture.boxes.size() > 1 ? picture : Picture();
   }
 
@@ -176,37 +141,43 @@ class PictureMaker {
             first.lead ? list_.link_to(*first.lead) : "", rank_activity(report_, first)};
   }
 
-  template <class Predicate>
-  std::vector<const RankReading*> ranks_where(Predicate wanted) const {
+  // The ranks that wait in a collective, by the finding's edges.
+  std::vector<const RankReading*> waiting_ranks() const {
     std::vector<const RankReading*> ranks;
-    for (const RankReading& rank :
-         report_.job ? std::span(report_.job->ranks) : std::span<const RankReading>()) {
-      if (wanted(rank)) ranks.push_back(&rank);
+    for (const WaitEdge& edge : finding_.edges) {
+      if (graph_[edge.to].kind == ActorKind::collective)
+        ranks.push_back(rank_led_by(report_, graph_[edge.from].thread()));
     }
     return ranks;
   }
 
   Picture straggler() const {
-    const std::set<int> late(finding_.ranks.begin(), finding_.ranks.end());
-    const auto stragglers = ranks_where([&](const RankReading& rank) { return late.contains(rank.rank); });
-    const auto waiting =
-        ranks_where([&](const RankReading& rank) { return rank.collective && !late.contains(rank.rank); });
-    if (stragglers.empty() || waiting.empty()) return {};
-    Picture picture{{box_of(waiting, Tone::waiting), box_of(stragglers, Tone::fault)}};
-    if (stragglers.size() == 1 && stragglers.front()->lead && !stragglers.front()->stopped)
-      follow(*stragglers.front()->lead, picture);
+    std::vector<const RankReading*> late;
+    for (const ThreadRef ref : std::span(finding_.threads).first(finding_.ranks.size()))
+      late.push_back(rank_led_by(report_, ref));
+    std::vector<const RankReading*> waiting = waiting_ranks();
+    std::erase_if(waiting, [&](const RankReading* rank) {
+      return std::ranges::binary_search(finding_.ranks, rank->rank);
+    });
+    if (waiting.empty()) return {};
+    Picture picture{
+        {box_of(waiting, Tone::waiting), box_of(late, finding_.is_fault() ? Tone::fault : Tone::waiting)}};
+    if (late.size() == 1 && !late.front()->stopped) follow(chain_from(report_, *late.front()->lead), picture);
     return picture;
   }
 
   Picture mismatch() const {
-    if (!report_.job) return {};
     const std::set<int> odd(finding_.ranks.begin(), finding_.ranks.end());
     std::vector<std::vector<const RankReading*>> sides;
-    for (const RankClass& rank_class : report_.job->classes) {
-      if (!report_.job->ranks[rank_class.members.front()].collective) continue;
-      auto& side = sides.emplace_back();
-      for (const size_t member : rank_class.members) side.push_back(&report_.job->ranks[member]);
+    std::map<std::pair<std::optional<size_t>, bool>, size_t> places;
+    for (const RankReading* rank : waiting_ranks()) {
+      const size_t side =
+          places.try_emplace({list_.class_led_by(*rank->lead), odd.contains(rank->rank)}, sides.size())
+              .first->second;
+      if (side == sides.size()) sides.emplace_back();
+      sides[side].push_back(rank);
     }
+    std::ranges::stable_sort(sides, std::greater(), [](const auto& side) { return side.size(); });
     if (sides.size() < 2) return {};
     return ring(sides.size(), "more class", [&](size_t i) {
       return box_of(sides[i], odd.contains(sides[i].front()->rank) ? Tone::fault : Tone::waiting);
@@ -214,12 +185,13 @@ class PictureMaker {
   }
 
   Picture missing_ranks() const {
-    const auto waiting = ranks_where([](const RankReading& rank) { return rank.collective.has_value(); });
+    const auto waiting = waiting_ranks();
     if (waiting.empty() || finding_.ranks.empty()) return {};
     return {{box_of(waiting, Tone::waiting), {Tone::absent, ranks_title(finding_.ranks), "missing"}}};
   }
 
   const Report& report_;
+  const WaitGraph& graph_;
   const StackList& list_;
   const Finding& finding_;
 };

@@ -1,4 +1,4 @@
-#include "core/diagnose/knots.h"
+#include "core/graph/knots.h"
 
 #include <algorithm>
 #include <cstdint>

@@ -1,0 +1,4 @@
+// Has moved.
+#pragma once
+
+#include "core/graph/knots.h"
