@@ -34,6 +34,11 @@ struct Activity {
 
 Clues clues_of(const Report& report, ThreadRef ref) { return {report, ref, interrupted_frame(report, ref)}; }
 
+bool is_stopped_by_signal(const Report& report, ThreadRef ref) {
+  const auto& kernel = report.thread(ref).kernel;
+  return kernel && kernel->state == 'T';
+}
+
 State state_in_one_sample(const Report& report, ThreadRef ref) {
   const Thread& thread = report.thread(ref);
   const Clues clues = clues_of(report, ref);
@@ -127,7 +132,7 @@ class ProcessActivity {
     add_others(finding);
     if (kind() == FindingKind::blocked) take_remedy_of_wait(clues_of(report_, lead().ref), finding);
     add_gil_waiters(finding);
-    if (const auto& kernel = report_.thread(lead().ref).kernel; kernel && kernel->state == 'T') {
+    if (is_stopped_by_signal(report_, lead().ref)) {
       finding.summary = "the process is stopped by a signal, in " + clues_of(report_, lead().ref).place();
       finding.remedy = "Send it SIGCONT, or use `fg` in its shell.";
     }
@@ -277,58 +282,18 @@ class ProcessActivity {
   std::vector<Activity> threads_;  // The most telling first.
 };
 
-// A worker process, and the thread that waits for its pool.
-struct AwaitedWorker {
-  ThreadRef waiter;
-  ActorId pool = 0;
-  std::vector<WaitEdge> edges;
-};
-
-// By process. The main thread's wait comes first, since a pool's own threads wait for it too.
-std::map<size_t, AwaitedWorker> awaited_workers(const Report& report) {
-  const WaitGraph& graph = report.graph;
-  std::map<size_t, AwaitedWorker> workers;
-  for (size_t index = 0; index < report.readings.size() && graph.size() > 0; ++index) {
-    const auto main =
-        report.snapshot.processes[index].pools.empty() ? std::nullopt : main_thread(report, index);
-    if (!main) continue;
-    const ActorId start = graph.actor_of(*main);
-    std::vector<ActorId> chain =
-        graph.awaited_by({&start, 1}, [&](ActorId id) { return graph[id].process == index; });
-    chain.insert(chain.begin(), start);
-    for (const ActorId pool : chain) {
-      if (graph[pool].kind != ActorKind::pool) continue;
-      for (const WaitEdge& edge : graph[pool].waits_for) {
-        if (graph[edge.to].process != index)
-          workers.try_emplace(graph[edge.to].process,
-                              AwaitedWorker{*main, pool, graph.shortest_way(start, edge.to)});
-      }
-    }
-  }
-  return workers;
-}
-
 void add_waiter(const Report& report, const AwaitedWorker& worker, Finding& finding) {
   const Actor& pool = report.graph[worker.pool];
+  const std::string_view name = report.snapshot.processes[pool.process].pools[pool.index].name.view();
+  const ThreadRef own = finding.threads.front();
+  if (is_main_thread(report, own) && !is_stopped_by_signal(report, own))
+    finding.summary =
+        fmt::format("pool worker {} {}", report.process(own).pid.value_or(0), what_thread_does(report, own));
   finding.evidence.insert(
       finding.evidence.begin(),
-      fmt::format("It is a worker of the {} that {} waits for, in {}.",
-                  report.snapshot.processes[pool.process].pools[pool.index].name.view(),
-                  thread_phrase(report, worker.waiter), thread_whereabouts(report, worker.waiter)));
+      fmt::format("{} waits for this worker's {}, in {}.", threads_title(report, {&worker.waiter, 1}), name,
+                  thread_whereabouts(report, worker.waiter)));
   finding.edges.insert(finding.edges.begin(), worker.edges.begin(), worker.edges.end());
-}
-
-// Those with nothing to do wait whether anything is wrong or not.
-std::set<size_t> idle_workers(const Report& report) {
-  std::set<size_t> idle;
-  for (size_t index = 0; index < report.readings.size(); ++index) {
-    for (const WorkerPool& pool : report.snapshot.processes[index].pools) {
-      for (const ThreadRef worker : workers_of(report, index, pool)) {
-        if (worker.process != index && !report.reading(worker).idle_in.empty()) idle.insert(worker.process);
-      }
-    }
-  }
-  return idle;
 }
 
 }  // namespace

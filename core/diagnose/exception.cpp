@@ -97,7 +97,7 @@ StageWords words_for(Stage stage) {
               "Catch it before it leaves a thread's function, a destructor, a noexcept function or C code."};
     case Stage::ended_python: break;
   }
-  return {"was raised", "Mend what the message names, or catch the exception."};
+  return {"was raised", "Fix what the message names, or catch the exception."};
 }
 
 Finding describe(const Report& report, ThreadRef ref, const Clues& clues, const Sighting& seen) {

@@ -86,6 +86,41 @@ std::vector<ThreadRef> workers_of(const Report& report, size_t process, const Wo
   return workers;
 }
 
+std::map<size_t, AwaitedWorker> awaited_workers(const Report& report) {
+  const WaitGraph& graph = report.graph;
+  std::map<size_t, AwaitedWorker> workers;
+  for (size_t index = 0; index < report.readings.size() && graph.size() > 0; ++index) {
+    const auto main =
+        report.snapshot.processes[index].pools.empty() ? std::nullopt : main_thread(report, index);
+    if (!main) continue;
+    const ActorId start = graph.actor_of(*main);
+    std::vector<ActorId> chain =
+        graph.awaited_by({&start, 1}, [&](ActorId id) { return graph[id].process == index; });
+    chain.insert(chain.begin(), start);
+    for (const ActorId pool : chain) {
+      if (graph[pool].kind != ActorKind::pool) continue;
+      for (const WaitEdge& edge : graph[pool].waits_for) {
+        if (graph[edge.to].process != index)
+          workers.try_emplace(graph[edge.to].process,
+                              AwaitedWorker{*main, pool, graph.shortest_way(start, edge.to)});
+      }
+    }
+  }
+  return workers;
+}
+
+std::set<size_t> idle_workers(const Report& report) {
+  std::set<size_t> idle;
+  for (size_t index = 0; index < report.readings.size(); ++index) {
+    for (const WorkerPool& pool : report.snapshot.processes[index].pools) {
+      for (const ThreadRef worker : workers_of(report, index, pool)) {
+        if (worker.process != index && !report.reading(worker).idle_in.empty()) idle.insert(worker.process);
+      }
+    }
+  }
+  return idle;
+}
+
 void name_workers(Report& report) {
   for (ThreadRef ref; ref.process < report.readings.size(); ++ref.process) {
     if (report.process(ref).futures.empty() && report.process(ref).pools.empty()) continue;

@@ -18,6 +18,8 @@ std::string through_words(const Task& task) {
 
 std::string task_activity(const Task& task, bool full) {
   if (task.state != TaskState::waiting) return task.state == TaskState::running ? "running" : "ready to run";
+  if (task.lock)
+    return "waits for " + lock_words(*task.lock) + (task.timed == true ? ", with a timeout" : "");
   const auto frames = task.stack.frames();
   const Frame* own = own_frame(task);
   // The call into asyncio says more than the future that it made.
@@ -83,8 +85,8 @@ const Frame* users_frame(const Task& task, const Rules& rules) {
 }
 
 std::string lock_words(const AwaitedLock& lock) {
-  return lock.name.empty() ? "a " + lock.type.str()
-                           : fmt::format("{} {}", lock.type.view(), lock.name.view());
+  return fmt::format("{} {}", lock.type.view(),
+                     lock.name.empty() ? fmt::format("{:#x}", lock.address.value()) : lock.name.str());
 }
 
 }  // namespace unknot

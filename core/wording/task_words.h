@@ -33,7 +33,7 @@ const Frame* own_frame(const Task& task);
 // The innermost of the user's own code, or else `own_frame`.
 const Frame* users_frame(const Task& task, const Rules& rules);
 
-// "Lock cache_lock", "a Semaphore"
+// "Lock cache_lock", "Semaphore 0x7f30"
 std::string lock_words(const AwaitedLock& lock);
 
 }  // namespace unknot

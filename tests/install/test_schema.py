@@ -40,8 +40,8 @@ def test_every_field_of_the_model_is_described():
 
 
 def test_every_field_that_analysis_adds_is_described():
-    written = set(re.findall(r'field\("(\w+)"', (ROOT / "core/report/json_page.cpp").read_text()))
-    added = ("report", "group", "finding", "thread_reference")
+    written = set(re.findall(r'(?:field|actor)\("(\w+)"', (ROOT / "core/report/json_page.cpp").read_text()))
+    added = ("report", "group", "finding", "thread_reference", "assumption", "edge", "actor")
     assert written == {name for each in added for name in OBJECTS[each]["properties"]} | {"folded"}
 
 

@@ -47,6 +47,19 @@ class TaskLocks {
     copy.task.lock = known->second;
   }
 
+  // Functions that take two locks in either order call the second one the same. A caller that has both does
+  // not.
+  void tell_names_apart(std::span<CopiedTask> tasks) {
+    std::unordered_map<Text, std::vector<AwaitedLock*>> by_name;
+    for (auto& [address, lock] : awaited_) by_name[lock.name].push_back(&lock);
+    for (const auto& [name, locks] : by_name) {
+      if (locks.size() > 1) rename(locks, tasks.first(std::min(tasks.size(), limits::lock_searches)));
+    }
+    for (CopiedTask& copy : tasks) {
+      if (copy.task.lock) copy.task.lock = awaited_[copy.task.lock->address];
+    }
+  }
+
   void find_held(CopiedTask& copy) {
     std::map<Address, int> taken;
     std::vector<const PythonFrame*> callers;
@@ -77,6 +90,19 @@ class TaskLocks {
   }
 
  private:
+  void rename(std::span<AwaitedLock* const> locks, std::span<const CopiedTask> tasks) {
+    for (const CopiedTask& copy : tasks) {
+      if (copy.frames.empty()) continue;
+      const auto name_of = [&](const AwaitedLock* lock) {
+        return references_.name_of(lock->address, std::span(copy.frames).last(1));
+      };
+      if (std::ranges::any_of(locks, &Text::empty, name_of)) continue;
+      for (AwaitedLock* lock : locks) lock->name = name_of(lock);
+      return;
+    }
+    for (AwaitedLock* lock : locks) lock->name = {};
+  }
+
   bool is_taken(Address lock) {
     const auto number = [&](std::string_view name) {
       return types_.objects.unsigned_int(types_.own_attribute(lock, name));
@@ -122,6 +148,7 @@ void find_task_locks(Types& types, Locals& locals, std::span<CopiedTask> tasks) 
   TaskLocks locks(types, locals);
   for (CopiedTask& task : tasks) locks.find_awaited(task);
   if (!locks.any_is_awaited()) return;
+  locks.tell_names_apart(tasks);
   for (CopiedTask& task : tasks) locks.find_held(task);
 }
 

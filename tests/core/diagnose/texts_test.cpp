@@ -37,8 +37,9 @@ const std::string handler = R"(
 
 TEST_CASE("a fatal signal in a thread that only waits was sent") {
   const std::string name = GENERATE("SIGABRT, Aborted", "SIGSEGV, Segmentation fault", "SIGQUIT, Quit");
-  CHECK_THAT(main_finding("Program terminated with signal " + name + "." + waiting),
-             StartsWith("Blocked") && Contains("fetch") && Contains("came from outside"));
+  CHECK_THAT(
+      main_finding("Program terminated with signal " + name + "." + waiting),
+      StartsWith("No fault found: thread 1 waits") && Contains("fetch") && Contains("came from outside"));
 }
 
 TEST_CASE("a handler that raises the signal again is looked through") {
@@ -47,7 +48,7 @@ TEST_CASE("a handler that raises the signal again is looked through") {
       main_finding(handler + "#3  0x00007f00000000a3 in codec::decode(int) () from /app/libcodec.so\n"),
       StartsWith("Crash (likely)") && Contains("in codec::decode"));
   CHECK_THAT(main_finding(aborted + handler + "#3  0x00007f00000000a3 in poll () from /lib/libc.so.6\n"),
-             StartsWith("Blocked"));
+             StartsWith("No fault found: thread 1 waits"));
 }
 
 TEST_CASE("take_gil on top of a crashed thread is a crash") {
@@ -65,7 +66,7 @@ TEST_CASE("a lock is a crash only at an address where none can be") {
                         "#1  0x00007f00000000a2 in cache::Table::find(int) () from /app/libcache.so\n");
   };
   CHECK_THAT(locking("0x48"), StartsWith("Crash (likely): the rwlock at 0x48 is a member of a null object"));
-  CHECK_THAT(locking("0x55d000000048"), StartsWith("Blocked"));
+  CHECK_THAT(locking("0x55d000000048"), StartsWith("Cannot tell"));
 }
 
 TEST_CASE("only a constructor shows that an exception is being built") {
@@ -76,7 +77,7 @@ TEST_CASE("only a constructor shows that an exception is being built") {
   CHECK_THAT(
       in("zip::FormatError::FormatError"),
       StartsWith("Exception (likely): zip::FormatError is being built in zip::open (zip.cpp:9): bad header"));
-  CHECK_THAT(in("zip::FormatError::printError"), StartsWith("Busy"));
+  CHECK_THAT(in("zip::FormatError::printError"), StartsWith("No fault found: thread 1 runs"));
 }
 
 TEST_CASE("a traceback's exception is a finding, unless it is Ctrl-C") {
@@ -85,7 +86,7 @@ TEST_CASE("a traceback's exception is a finding, unless it is Ctrl-C") {
   CHECK_THAT(main_finding(traceback + "KeyError: 'lr'\n"),
              StartsWith("Exception (proven): KeyError was raised in load (a.py:3): 'lr'"));
   CHECK_THAT(main_finding(traceback + "KeyboardInterrupt\n"),
-             StartsWith("Blocked") && Contains("load (a.py:3)"));
+             StartsWith("Cannot tell") && Contains("load (a.py:3)"));
   CHECK_THAT(main_finding(traceback + "KeyError: 'lr'\n\nDuring handling of the above exception, another " +
                           "exception occurred:\n\n" + traceback + "ValueError: no rate\n"),
              StartsWith("Exception (proven): ValueError"));
@@ -98,7 +99,7 @@ TEST_CASE("backtraces from real bug reports get their cause") {
     return;
   }
   const auto [name, start, detail] = GENERATE(table<std::string, std::string, std::string>({
-      {"001", "Busy (likely): thread 1 (tid 1369) runs in torch::jit::LivenessAnalyzer", "other 13 threads"},
+      {"001", "No fault found: thread 1 (tid 1369) runs in torch::jit::LivenessAnalyzer", "other 13 threads"},
       {"002", "Exception (likely): c10::AttributeError", "while looking up `__torch_function__`"},
       {"003", "Exception (likely): c10::Error is thrown in torch::autograd::validate_outputs",
        "autograd workers"},

@@ -149,6 +149,52 @@ TEST_CASE("ranks that wait at one line, each in a group that needs the other, do
   CHECK(verdict(job) == "collective-mismatch 0;");
 }
 
+// A mesh of two by two. Each string has what a rank has begun of the world's, its tensor-parallel and its
+// data-parallel group, and then which of these it waits in, or "-".
+Snapshot mesh_of(const std::array<std::string_view, 4>& ranks) {
+  Snapshot job = job_of(std::vector(4, in_read()));
+  for (int rank = 0; rank < 4; ++rank) {
+    Process& process = job.processes[rank];
+    const std::array names{0, 1 + rank / 2, 3 + rank % 2};
+    for (int group = 0; group < 3; ++group) {
+      const int begun = ranks[rank][group] - '0';
+      const bool waits = ranks[rank][4] == "wtd"[group];
+      const std::string_view call = group == 0 ? "barrier" : "all_reduce";
+      count(process, "gloo", std::to_string(names[group]), begun, begun - (waits ? 1 : 0), waits ? call : "");
+      process.process_groups.back().size = group == 0 ? 4 : 2;
+      if (waits) process.threads[0].stack = Stack(in_collective(call, 20 + group));
+    }
+  }
+  return job;
+}
+
+TEST_CASE("of ranks that wait for each other across groups, the one that left the common order is named") {
+  CHECK(verdict(mesh_of({"554 w", "554 w", "454 t", "544 w"})) == "collective-mismatch 3;");
+  CHECK(verdict(mesh_of({"455 d", "555 w", "454 t", "545 w"})) == "collective-mismatch 3;");
+  CHECK(verdict(mesh_of({"455 d", "455 d", "454 t", "544 w"})) == "collective-mismatch 3;");
+  // Here rank 2 makes a call that nobody else does.
+  CHECK(verdict(mesh_of({"544 w", "544 w", "454 t", "544 w"})) == "collective-mismatch 2;");
+}
+
+TEST_CASE("a chain across groups ends at the late rank, and each waiter has its own group") {
+  const Snapshot job = mesh_of({"455 d", "455 d", "454 t", "444 -"});
+  CHECK(verdict(job) == "straggler 3;");
+  CHECK_THAT(shown(job),
+             Contains("Rank 0 waits in all_reduce (collective 5 of gloo group 3 of 2 ranks)") &&
+                 Contains("Rank 1 waits in all_reduce (collective 5 of gloo group 4 of 2 ranks)") &&
+                 Contains("Rank 2 waits in all_reduce (collective 5 of gloo group 2 of 2 ranks)"));
+}
+
+TEST_CASE("a rank that holds a file lock in a collective, which the other needs first, is a deadlock") {
+  Snapshot job = job_of({in_collective("barrier", 20), in_read()});
+  count(job.processes[0], "gloo", "0", 5, 4, "barrier");
+  count(job.processes[1], "gloo", "0", 4, 4);
+  job.processes[1].pid = 200;
+  const ProcessId holder = GENERATE(100, 300);
+  job.processes[1].threads[0].wait = {.kind = WaitKind::file_lock, .releasers = {{.pid = holder}}};
+  CHECK(verdict(job) == (holder == 100 ? "deadlock 0-1;straggler 1;" : "straggler 1;"));
+}
+
 TEST_CASE("a stopped rank does not hide one that is behind") {
   Snapshot job = job_of({in_read(), in_collective("barrier", 20), in_collective("barrier", 20)});
   for (Process& process : job.processes) count(process, "gloo", "0", process.rank == 0 ? 4 : 5, 4, "barrier");

@@ -33,7 +33,7 @@ Snapshot mixed_process() {
 TEST_CASE("equal stacks are grouped whatever their arguments, with the interesting ones first") {
   CHECK(shown(mixed_process()) == R"(Process 100 (6 threads)
 
-Busy (likely): thread 105 "加载" runs in decode (train.py:1)
+No fault found: thread 105 "加载" runs in decode (train.py:1)
   No deadlock, crash or other fault was found in this one sample.
   Thread 100 "MainThread" is in main (train.py:1).
   The other 4 threads are idle or waiting.
