@@ -8,6 +8,7 @@
 #include "core/base/limits.h"
 #include "core/capture/counterparts.h"
 #include "core/capture/kernel_waits.h"
+#include "core/graph/knots.h"
 #include "core/target/system_calls.h"
 
 namespace unknot::limits {
@@ -82,6 +83,7 @@ class Surveyor {
   struct Edge {
     size_t from, to;
     bool relevant;
+    bool of_main_thread = false;
   };
 
   void visit(ProcessId id, const KernelStates& states) {
@@ -125,19 +127,35 @@ class Surveyor {
                              wait->kind == WaitKind::socket;
       for (const Releaser& releaser : wait->releasers) {
         if (const auto to = releaser.pid ? reach(*releaser.pid) : std::nullopt)
-          edges_.push_back({from, *to, !is_stream || seen_[*to].parent == seen_[from].pid});
+          edges_.push_back({from, *to, !is_stream || seen_[*to].parent == seen_[from].pid,
+                            seen_[from].threads[i].tid == seen_[from].pid});
       }
     }
   }
 
+  // Those whose main threads wait for each other.
+  std::vector<bool> in_cycles() const {
+    std::vector<WaitNode> nodes(seen_.size());
+    for (const Edge& edge : edges_) {
+      if (!edge.of_main_thread) continue;
+      nodes[edge.from].releasers.push_back(edge.to);
+      nodes[edge.from].needed = 1;
+    }
+    std::vector<bool> found(seen_.size());
+    for (const Knot& knot : find_knots(nodes)) {
+      for (const size_t member : knot.members) found[member] = true;
+    }
+    return found;
+  }
+
   // The shell or the terminal at the other end of a pipe is not worth a place in the report.
   std::vector<bool> choose(Following following) const {
-    std::vector<bool> leads_back(seen_.size());
-    std::vector<bool> kept(seen_.size());
-    leads_back[0] = kept[0] = true;
+    std::vector<bool> leads_to_cause = in_cycles();
+    leads_to_cause[0] = true;
+    std::vector<bool> kept = leads_to_cause;
     for (size_t round = 0; round < 2 * seen_.size(); ++round) {
-      for (const auto& [from, to, relevant] : edges_) {
-        if (leads_back[to]) leads_back[from] = kept[from] = true;
+      for (const auto& [from, to, relevant, of_main_thread] : edges_) {
+        if (leads_to_cause[to]) leads_to_cause[from] = kept[from] = true;
         if (kept[from] && relevant && following == Following::relevant) kept[to] = true;
       }
     }

@@ -14,7 +14,7 @@ namespace unknot {
 
 enum class Following : uint8_t {
   nobody,    // Not even to name who can end a wait.
-  cycles,    // Processes that wait, however indirectly, for the first.
+  cycles,    // Processes that wait, however indirectly, for the first or for each other.
   relevant,  // Also awaited children, holders of file locks, and children at a pipe's other end.
 };
 

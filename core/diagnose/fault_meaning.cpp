@@ -68,7 +68,8 @@ FaultMeaning bad_access(const Signal& signal, const Clues& clues) {
   if (address == 0) return {"a null pointer", "", null_remedy};
   if (address < null_zone) {
     return {fmt::format("a null pointer plus {:#x}", address),
-            "So low an address is a member or an element of a null object.", null_remedy};
+            "The address is close to zero: a field or an element was accessed through a null pointer.",
+            null_remedy};
   }
   return {signal.code == access_denied ? "an access to protected memory" : "an invalid address", "",
           wild_remedy};
