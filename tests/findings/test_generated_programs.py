@@ -41,10 +41,7 @@ def assert_agrees(found, writer):
         assert len(matching) == 1, story
         cycle = matching[0]
         cycles.remove(cycle)
-        # A process that reads from the first one waits for any of its threads, so those may be named too.
-        threads = set(graph.of_kind("main", "thread", "job"))
-        may_also_write = threads if graph.across_processes and cycle & threads else set()
-        assert blamed - cycle <= may_also_write, story
+        assert blamed <= graph.knot_around(cycle), story
         assert all(names[actor] in words(finding) for actor in cycle), story
         verdict.add((finding["certainty"], blamed))
     return verdict

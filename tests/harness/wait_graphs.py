@@ -116,14 +116,21 @@ class Graph:
             left -= finishing
         return left
 
+    def awaited_by(self, *waiters):
+        """The stuck actors that these wait for, directly or not."""
+        stuck, reached = self.stuck(), set()
+        while more := {target for each in {*waiters, *reached} for target in each.targets} & stuck - reached:
+            reached |= more
+        return frozenset(reached)
+
     def cycles(self):
         """Each is a set of stuck actors that lead back to themselves."""
-        stuck = self.stuck()
+        return {self.awaited_by(actor) for actor in self.stuck() if actor in self.awaited_by(actor)}
 
-        def reached_from(actor):
-            reached = set()
-            while more := {target for each in {actor, *reached} for target in each.targets} & stuck - reached:
-                reached |= more
-            return frozenset(reached)
-
-        return {reached_from(actor) for actor in stuck if actor in reached_from(actor)}
+    def knot_around(self, cycle):
+        """From outside, a process that reads from the first one waits for any of its threads. That puts them
+        all on a cycle, with whatever they wait for."""
+        threads = self.of_kind("main", "thread", "job")
+        if self.across_processes and cycle & set(threads):
+            return {*threads, *self.awaited_by(*threads)}
+        return cycle

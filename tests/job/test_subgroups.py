@@ -12,21 +12,25 @@ def mesh(scene):
     return Job(conda_torch(), scene, ranks=4, script=FIXTURES / "job/mesh.py")
 
 
+# PyTorch names groups in the order of their making: "0" is the world, "2" is ranks 2 and 3, and "3" and "4"
+# are the data-parallel ones.
 @pytest.mark.parametrize(
-    ("scene", "kind", "function"),
+    ("scene", "kind", "function", "groups"),
     [
-        ("skips_to_barrier", "collective-mismatch", "finish_step"),
-        ("skips_to_data_parallel", "collective-mismatch", "finish_step"),
-        ("asleep", "straggler", "load_batch"),
+        ("skips_to_barrier", "collective-mismatch", "finish_step", {0: "0", 1: "0", 2: "2", 3: "0"}),
+        ("skips_to_data_parallel", "collective-mismatch", "finish_step", {0: "3", 1: "0", 2: "2", 3: "0"}),
+        ("asleep", "straggler", "load_batch", {0: "3", 1: "4", 2: "2"}),
     ],
 )
-def test_rank_3_is_blamed_and_not_its_victims(scene, kind, function):
+def test_rank_3_is_blamed_and_not_its_victims(scene, kind, function, groups):
     with mesh(scene) as job:
         main = job.settled_report()["findings"][0]
     assert (main["kind"], main["ranks"]) == (kind, [3])
     assert [thread["pid"] for thread in main["threads"]] == [job.ranks[3]]
     # Where rank 3 is, and where rank 2 waits for it.
     assert function in words(main) and "reduce_activations" in words(main)
+    waits = [edge for edge in main["edges"] if edge["to"]["kind"] == "collective"]
+    assert {edge["from"]["rank"]: edge["to"]["group"] for edge in waits} == groups
 
 
 def test_a_working_mesh_has_no_fault():

@@ -20,7 +20,7 @@ def start(channel, scene, python=DEBIAN):
 def assert_blames_both(found, program):
     (main,) = faults(found)
     assert (main["kind"], main) == ("deadlock", found["findings"][0])
-    both = {program.pid, program.account["server"]}
+    both = {program.account["client"], program.account["server"]}
     assert {thread["pid"] for thread in main["threads"]} == both
     assert {actor["pid"] for actor in actors(main)} == both
     assert "await_reply" in words(main) and "await_request" in words(main)
@@ -32,6 +32,11 @@ def test_it_is_found_from_either_process(channel):
         assert_blames_both(report(None, "", program.wait_until_at_rest()), program)
         program.wait_until_at_rest()
         assert_blames_both(look(program.account["server"]), program)
+
+
+def test_it_is_found_from_a_launcher_that_only_waits_behind_it():
+    with start("tcp", "under_a_launcher") as program:
+        assert_blames_both(look(program.wait_until_at_rest().pid, *BRIEFLY), program)
 
 
 @pytest.mark.parametrize(("number", "python"), list(enumerate(interpreters())), ids=str)
