@@ -9,7 +9,7 @@
 #include <array>
 #include <bit>
 
-#include "core/base/limits.h"
+#include "cli/limits.h"
 
 namespace unknot {
 namespace {

@@ -10,8 +10,8 @@
 
 #include "cli/file_names.h"
 #include "cli/file_parts.h"
+#include "cli/limits.h"
 #include "core/base/file.h"
-#include "core/base/limits.h"
 #include "core/wording/frame_words.h"
 #include "system/proc_files.h"
 

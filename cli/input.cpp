@@ -9,9 +9,9 @@
 #include <cstring>
 
 #include "cli/codecs.h"
+#include "cli/limits.h"
 #include "cli/temporary_copy.h"
 #include "core/base/decoded_input.h"
-#include "core/base/limits.h"
 #include "core/base/scan.h"
 #include "system/proc_files.h"
 #include "unwind/core_file/core_contents.h"

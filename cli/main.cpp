@@ -13,7 +13,7 @@
 #include "cli/run/run_command.h"
 #include "cli/setup/commands.h"
 #include "cli/shell_source.h"
-#include "core/base/limits.h"
+#include "core/base/units.h"
 #include "system/proc_files.h"
 #include "system/saved_file.h"
 

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "cli/codecs.h"
-#include "core/base/limits.h"
+#include "cli/limits.h"
 #include "system/temporary_file.h"
 #include "unwind/core_file/core_contents.h"
 

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "core/base/limits.h"
+#include "core/python/limits.h"
 
 namespace unknot {
 

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "core/base/limits.h"
+#include "core/target/limits.h"
 
 namespace unknot {
 

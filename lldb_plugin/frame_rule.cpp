@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/base/limits.h"
+#include "core/target/limits.h"
 
 namespace unknot {
 

@@ -9,7 +9,7 @@
 #include <deque>
 #include <unordered_map>
 
-#include "core/base/limits.h"
+#include "core/python/limits.h"
 #include "core/target/system_calls.h"
 
 namespace unknot {

@@ -8,7 +8,7 @@
 #include <array>
 #include <utility>
 
-#include "core/base/limits.h"
+#include "core/python/limits.h"
 
 namespace unknot {
 

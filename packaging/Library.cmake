@@ -6,7 +6,8 @@ target_compile_features(unknot_core INTERFACE $<INSTALL_INTERFACE:cxx_std_20>)
 target_link_libraries(unknot_core INTERFACE $<INSTALL_INTERFACE:fmt::fmt>)
 install(TARGETS unknot_core EXPORT unknot ARCHIVE DESTINATION ${UNKNOT_LIB_DIR} INCLUDES DESTINATION include/unknot)
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/core/*.h)
-foreach(header ${headers} layouts/fields.h)
+# The released core/base/limits.h has the limits of the other folders too.
+foreach(header ${headers} layouts/fields.h cli/limits.h system/limits.h unwind/limits.h)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${PROJECT_SOURCE_DIR}/${header} DESTINATION include/unknot/${folder})
 endforeach()
@@ -20,3 +21,5 @@ install(FILES unknot-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/unknot-config-vers
 # Only for the linters. The tests build the example against an installed tree.
 add_library(example OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/verdict/verdict.cpp)
 target_link_libraries(example PRIVATE unknot_core)
+target_sources(example PRIVATE ${PROJECT_SOURCE_DIR}/tests/compatibility/library_0_1.cpp)
+target_include_directories(example PRIVATE ${PROJECT_SOURCE_DIR}/compat)

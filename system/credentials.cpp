@@ -11,7 +11,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/base/limits.h"
+#include "core/base/units.h"
 #include "system/proc_files.h"
 
 namespace unknot {

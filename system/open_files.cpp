@@ -11,9 +11,9 @@
 
 #include <array>
 
-#include "core/base/limits.h"
 #include "system/credentials.h"
 #include "system/descriptor.h"
+#include "system/limits.h"
 
 namespace unknot {
 namespace {

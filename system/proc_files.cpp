@@ -10,10 +10,11 @@
 #include <filesystem>
 #include <memory>
 
-#include "core/base/limits.h"
 #include "core/base/scan.h"
+#include "core/python/limits.h"
 #include "core/target/processor/processor.h"
 #include "system/descriptor.h"
+#include "system/limits.h"
 
 namespace unknot {
 namespace {

@@ -6,7 +6,7 @@
 #include <ctime>
 
 #include "core/base/clock.h"
-#include "core/base/limits.h"
+#include "core/capture/limits.h"
 #include "system/descriptor.h"
 
 namespace unknot {

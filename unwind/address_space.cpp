@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/base/limits.h"
+#include "core/base/units.h"
 
 namespace unknot {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/base/limits.h"
 #include "system/proc_files.h"
+#include "unwind/limits.h"
 
 namespace unknot {
 namespace {

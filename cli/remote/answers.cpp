@@ -6,8 +6,8 @@
 #include <map>
 #include <unordered_map>
 
+#include "cli/limits.h"
 #include "cli/remote/host_list.h"
-#include "core/base/limits.h"
 #include "core/wording/columns.h"
 
 namespace unknot {

@@ -7,7 +7,7 @@
 #include <map>
 #include <unordered_set>
 
-#include "core/base/limits.h"
+#include "cli/limits.h"
 #include "core/wording/columns.h"
 #include "system/proc_files.h"
 

@@ -7,8 +7,8 @@
 #include <random>
 #include <thread>
 
+#include "cli/limits.h"
 #include "cli/remote/host_failure.h"
-#include "core/base/limits.h"
 #include "system/temporary_file.h"
 
 namespace unknot {

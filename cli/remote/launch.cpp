@@ -12,7 +12,7 @@
 #include <system_error>
 #include <thread>
 
-#include "core/base/limits.h"
+#include "cli/limits.h"
 #include "system/descriptor.h"
 
 namespace unknot {

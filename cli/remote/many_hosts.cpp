@@ -10,11 +10,11 @@
 #include <future>
 #include <ostream>
 
+#include "cli/limits.h"
 #include "cli/remote/answers.h"
 #include "cli/remote/host_list.h"
 #include "cli/remote/inquiry.h"
 #include "cli/remote/slurm.h"
-#include "core/base/limits.h"
 #include "core/wording/columns.h"
 #include "core/wording/frame_words.h"
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "cli/limits.h"
 #include "cli/remote/host_failure.h"
 #include "cli/remote/host_list.h"
-#include "core/base/limits.h"
 #include "system/proc_files.h"
 
 namespace unknot {

@@ -8,7 +8,7 @@
 #include <charconv>
 #include <cstring>
 
-#include "core/base/limits.h"
+#include "cli/limits.h"
 #include "system/proc_files.h"
 
 namespace unknot {

@@ -6,8 +6,8 @@
 
 #include <ranges>
 
+#include "cli/limits.h"
 #include "cli/run/settings.h"
-#include "core/base/limits.h"
 
 namespace unknot {
 namespace {

@@ -8,7 +8,7 @@
 #include <cstring>
 #include <thread>
 
-#include "core/base/limits.h"
+#include "cli/limits.h"
 #include "core/target/debugger_facts.h"
 #include "system/access.h"
 

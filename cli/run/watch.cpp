@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <ostream>
 
+#include "cli/limits.h"
 #include "cli/run/report_folder.h"
-#include "core/base/limits.h"
 #include "core/diagnose/analyse.h"
 #include "core/diagnose/job/job_findings.h"
 #include "system/access.h"

@@ -2,11 +2,11 @@
 #include <fmt/core.h>
 
 #include "cli/environment.h"
+#include "cli/limits.h"
 #include "cli/remote/launch.h"
 #include "cli/setup/check.h"
 #include "cli/setup/init_files.h"
 #include "cli/setup/plugins.h"
-#include "core/base/limits.h"
 #include "core/base/scan.h"
 #include "core/base/version.h"
 

@@ -13,10 +13,10 @@
 #include "cli/environment.h"
 #include "cli/setup/plugins.h"
 #include "core/base/file.h"
-#include "core/base/limits.h"
 #include "core/base/scan.h"
 #include "core/base/unicode.h"
 #include "core/commands/split_words.h"
+#include "core/rules/limits.h"
 #include "system/saved_file.h"
 
 namespace unknot {

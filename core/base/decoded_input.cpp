@@ -4,8 +4,8 @@
 #include <cstring>
 #include <optional>
 
-#include "core/base/limits.h"
 #include "core/base/unicode.h"
+#include "core/base/units.h"
 
 namespace unknot {
 namespace {

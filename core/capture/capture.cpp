@@ -13,6 +13,7 @@
 #include "core/capture/locks/lock_waits.h"
 #include "core/capture/membership.h"
 #include "core/capture/prepare.h"
+#include "core/python/limits.h"
 
 namespace unknot {
 namespace {

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <array>
 
-#include "core/base/limits.h"
 #include "core/capture/frame_words.h"
+#include "core/capture/limits.h"
 #include "core/capture/signal_frame.h"
 #include "core/capture/thrown_object.h"
+#include "core/python/limits.h"
 
 namespace unknot {
 namespace {

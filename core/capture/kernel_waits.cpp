@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/base/limits.h"
+#include "core/python/limits.h"
 #include "core/target/system_calls.h"
 
 namespace unknot {

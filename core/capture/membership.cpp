@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "core/base/limits.h"
+#include "core/capture/limits.h"
 #include "core/job/variables.h"
 #include "core/python/locals.h"
 

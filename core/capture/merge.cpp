@@ -4,7 +4,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "core/base/limits.h"
+#include "core/capture/limits.h"
 
 namespace unknot {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/file.h"
-#include "core/base/limits.h"
+#include "core/rules/limits.h"
 
 namespace unknot {
 

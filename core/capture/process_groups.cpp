@@ -4,8 +4,8 @@
 #include <array>
 #include <cctype>
 
-#include "core/base/limits.h"
 #include "core/capture/frame_words.h"
+#include "core/capture/limits.h"
 #include "core/target/cxx_objects.h"
 
 namespace unknot {

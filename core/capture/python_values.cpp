@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "core/capture/frame_resolver.h"
+#include "core/capture/limits.h"
 #include "core/python/futures/futures.h"
 #include "core/python/values/exceptions.h"
 #include "core/python/values/repr.h"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/base/limits.h"
+#include "core/capture/limits.h"
 
 namespace unknot {
 namespace {

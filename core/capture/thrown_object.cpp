@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "core/base/limits.h"
+#include "core/capture/limits.h"
 #include "core/names/demangle.h"
+#include "core/python/limits.h"
 
 namespace unknot {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <map>
 
-#include "core/base/limits.h"
 #include "core/capture/counterparts.h"
 #include "core/capture/kernel_waits.h"
+#include "core/capture/limits.h"
 #include "core/graph/knots.h"
 #include "core/target/system_calls.h"
 

@@ -9,7 +9,7 @@
 #include <unordered_map>
 
 #include "core/base/clock.h"
-#include "core/base/limits.h"
+#include "core/commands/limits.h"
 #include "core/diagnose/analyse.h"
 #include "core/diagnose/job/job_findings.h"
 #include "core/job/counters.h"

@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "core/base/limits.h"
 #include "core/diagnose/graph/builders.h"
+#include "core/diagnose/limits.h"
 #include "core/diagnose/progress.h"
 #include "core/wording/deadlock_words.h"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "core/base/limits.h"
 #include "core/base/scan.h"
+#include "core/job/limits.h"
 
 namespace unknot {
 namespace {

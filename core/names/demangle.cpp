@@ -7,7 +7,7 @@
 #include <charconv>
 #include <stdexcept>
 
-#include "core/base/limits.h"
+#include "core/names/limits.h"
 
 namespace unknot {
 namespace {

@@ -1,4 +1,5 @@
 #include "core/python/code.h"
+#include "core/python/limits.h"
 
 namespace unknot::python {
 

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
+#include "core/python/limits.h"
 
 namespace unknot::python {
 namespace {

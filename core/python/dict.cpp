@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include "core/python/limits.h"
 
 namespace unknot::python {
 namespace {

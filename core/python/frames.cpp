@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/python/data_stack.h"
+#include "core/python/limits.h"
 #include "core/target/linked_list.h"
 
 namespace unknot::python {

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "core/python/dict.h"
+#include "core/python/limits.h"
 
 namespace unknot::python {
 namespace {

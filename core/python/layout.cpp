@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/embedded.h"
-#include "core/base/limits.h"
+#include "core/python/limits.h"
 
 namespace unknot::python {
 namespace {

@@ -1,4 +1,5 @@
 #include "core/python/lock_objects.h"
+#include "core/python/limits.h"
 
 namespace unknot::python {
 namespace {

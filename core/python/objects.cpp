@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/base/unicode.h"
+#include "core/python/limits.h"
 
 namespace unknot::python {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "core/base/limits.h"
 #include "core/python/layout.h"
+#include "core/python/limits.h"
 #include "core/target/linked_list.h"
 
 namespace unknot::python {

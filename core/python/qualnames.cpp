@@ -1,6 +1,7 @@
 #include "core/python/qualnames.h"
 
 #include "core/python/dict.h"
+#include "core/python/limits.h"
 
 namespace unknot::python {
 namespace {

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "core/python/frames.h"
+#include "core/python/limits.h"
 
 namespace unknot::python {
 

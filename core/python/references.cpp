@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/python/dict.h"
+#include "core/python/limits.h"
 
 namespace unknot::python {
 

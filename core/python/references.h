@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/python/limits.h"
 #include "core/python/locals.h"
 
 namespace unknot::python {

@@ -4,8 +4,8 @@
 #include <bit>
 
 #include "core/base/file.h"
-#include "core/base/limits.h"
 #include "core/python/dict.h"
+#include "core/python/limits.h"
 #include "core/target/page_cache.h"
 
 namespace unknot::python {

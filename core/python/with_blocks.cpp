@@ -4,6 +4,7 @@
 
 #include "core/python/bytecode/exception_table.h"
 #include "core/python/dict.h"
+#include "core/python/limits.h"
 
 namespace unknot::python {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <map>
 
-#include "core/base/limits.h"
+#include "core/report/limits.h"
 #include "core/report/pages.h"
 #include "core/wording/columns.h"
 #include "core/wording/finding_words.h"

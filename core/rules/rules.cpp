@@ -4,7 +4,7 @@
 
 #include "core/base/embedded.h"
 #include "core/base/file.h"
-#include "core/base/limits.h"
+#include "core/rules/limits.h"
 #include "core/rules/rule_file.h"
 #include "core/snapshot/json_fields.h"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/base/limits.h"
+#include "core/snapshot/limits.h"
 
 namespace unknot {
 

@@ -7,10 +7,10 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/decoded_input.h"
-#include "core/base/limits.h"
 #include "core/snapshot/census.h"
 #include "core/snapshot/json_slot.h"
 #include "core/snapshot/json_text.h"
+#include "core/snapshot/limits.h"
 
 namespace unknot {
 namespace {

@@ -29,6 +29,9 @@ constexpr auto json_names(TaskState) {
 constexpr auto json_names(FutureState) {
   return std::to_array<std::string_view>({"running", "queued", "submitted", "scheduled", "chained"});
 }
+constexpr auto json_names(VariableUpdate) {
+  return std::to_array<std::string_view>({"replaced", "counted", "accumulated"});
+}
 constexpr auto json_names(Certainty) { return std::to_array<std::string_view>({"proven", "likely"}); }
 constexpr auto json_names(Presence) {
   return std::to_array<std::string_view>({"present", "exited", "left-by-fork"});
@@ -277,6 +280,22 @@ void json_fields(MaybeConst<Host> auto& host, auto&& field) {
   field("failure", host.failure, Written::if_set);
 }
 
+void json_fields(MaybeConst<LoopVariable> auto& variable, auto&& field) {
+  field("name", variable.name, Written::always);
+  field("update", variable.update, Written::always);
+  field("tested", variable.tested, Written::if_set);
+  field("value", variable.value, Written::if_set);
+}
+
+void json_fields(MaybeConst<PythonLoop> auto& loop, auto&& field) {
+  field("file", loop.file, Written::always);
+  field("function", loop.function, Written::always);
+  field("line", loop.line, Written::always);
+  field("has_exit", loop.has_exit, Written::if_set);
+  field("variables", loop.variables, Written::if_set);
+  field("actions", loop.actions, Written::if_set);
+}
+
 void json_fields(MaybeConst<Process> auto& process, auto&& field) {
   field("pid", process.pid, Written::always);
   field("parent", process.parent, Written::always);
@@ -300,6 +319,7 @@ void json_fields(MaybeConst<Process> auto& process, auto&& field) {
   field("unstopped", process.unstopped, Written::if_set);
   field("futures", process.futures, Written::if_set);
   field("pools", process.pools, Written::if_set);
+  field("loops", process.loops, Written::if_set);
   field("forked", process.forked, Written::if_set);
   field("plain_locks", process.plain_locks, Written::if_set);
 }

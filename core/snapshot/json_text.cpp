@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "core/base/limits.h"
+#include "core/snapshot/limits.h"
 
 namespace unknot {
 

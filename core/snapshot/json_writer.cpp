@@ -6,8 +6,8 @@
 #include <cmath>
 #include <ostream>
 
-#include "core/base/limits.h"
 #include "core/base/unicode.h"
+#include "core/base/units.h"
 
 namespace unknot {
 namespace {

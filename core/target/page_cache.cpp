@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/base/limits.h"
+#include "core/target/limits.h"
 
 namespace unknot {
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "core/base/limits.h"
 #include "core/base/scan.h"
+#include "core/snapshot/limits.h"
 
 namespace unknot::transcript {
 namespace {

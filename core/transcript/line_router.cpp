@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "core/base/limits.h"
 #include "core/base/scan.h"
+#include "core/python/limits.h"
 #include "core/snapshot/json_string.h"
 #include "core/transcript/formats/native_parts.h"
 #include "core/transcript/markup.h"

@@ -4,8 +4,8 @@
 #include <bitset>
 #include <vector>
 
-#include "core/base/limits.h"
 #include "core/base/scan.h"
+#include "core/python/limits.h"
 #include "core/transcript/formats/native_parts.h"
 #include "core/transcript/formats/numbered_frame.h"
 

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "core/base/file.h"
-#include "core/base/limits.h"
 #include "core/base/scan.h"
 #include "core/names/cython_name.h"
+#include "core/python/limits.h"
 
 namespace unknot::transcript {
 namespace {

@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/base/limits.h"
+#include "core/snapshot/limits.h"
+#include "core/transcript/limits.h"
 #include "core/transcript/line_reader.h"
 #include "core/transcript/line_router.h"
 

@@ -3,8 +3,9 @@
 #include <unordered_map>
 #include <utility>
 
-#include "core/base/limits.h"
 #include "core/base/scan.h"
+#include "core/snapshot/limits.h"
+#include "core/transcript/limits.h"
 
 namespace unknot::transcript {
 namespace {

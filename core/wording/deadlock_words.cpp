@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "core/base/limits.h"
 #include "core/wording/actor_words.h"
 #include "core/wording/frame_words.h"
+#include "core/wording/limits.h"
 #include "core/wording/task_words.h"
 #include "core/wording/thread_words.h"
 #include "core/wording/wait_words.h"

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "core/base/limits.h"
 #include "core/wording/frame_words.h"
+#include "core/wording/limits.h"
 
 namespace unknot {
 

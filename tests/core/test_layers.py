@@ -29,3 +29,15 @@ def test_a_folder_includes_only_from_those_above_it():
                 f"{source.relative_to(ROOT)}: {name}" for name in headers if not name.startswith(allowed)
             ]
     assert wrong == []
+
+
+def test_unknot_itself_uses_nothing_that_is_kept_only_for_compatibility():
+    kept = {str(path.relative_to(ROOT / "compat")) for path in (ROOT / "compat").rglob("*.h")}
+    folders = ("core", "system", "unwind", "cli", "lldb_plugin", "gdb_bridge")
+    sources = [
+        path for folder in folders for end in ("h", "cpp") for path in (ROOT / folder).rglob(f"*.{end}")
+    ]
+    used = {
+        name for path in sources for name in re.findall(r'^#include "(.+)"', path.read_text(), re.MULTILINE)
+    }
+    assert kept and not kept & used

@@ -1,6 +1,7 @@
 """The .deb and the tarball, made from this build and used with the checkout and the build tree hidden."""
 
 import os
+import json
 import re
 import shlex
 import shutil
@@ -140,6 +141,22 @@ def test_the_example_builds_against_the_installed_library(tarball, tmp_path):
         tmp_path / "verdict", input=(ROOT / "tests/compatibility/0.1/deadlock.json").read_text()
     ).stdout
     assert said == "2 threads wait for each other\n  MainThread\n  checkpoint\n"
+
+
+def test_a_program_for_release_0_1_still_builds_and_works(tarball, tmp_path):
+    kept = ROOT / "tests/compatibility"
+    includes = "".join(f'#include "{name}"\n' for name in (kept / "0.1-headers.txt").read_text().split())
+    shutil.copy(tarball / "share/doc/unknot/examples/verdict/CMakeLists.txt", tmp_path)
+    (tmp_path / "verdict.cpp").write_text(includes + (kept / "library_0_1.cpp").read_text())
+    run("cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={tarball}")
+    run("cmake", "--build", tmp_path / "build")
+    task = {"state": "waiting", "timed": False}
+    tasks = [{**task, "address": hex(own), "awaits": [{"address": hex(3 - own)}]} for own in (1, 2)]
+    cycle = json.dumps({"format": "unknot/1", "processes": [{"tasks": tasks}]})
+    said = run(
+        tmp_path / "build/verdict", input=f"{(kept / '0.1/deadlock.json').read_text()}\n{cycle}"
+    ).stdout
+    assert said == "2 stuck threads\n2 stuck tasks\n1 queued\nlock 200000 100000\n"
 
 
 def test_the_installed_headers_include_only_what_find_package_provides(tarball):

@@ -1,6 +1,7 @@
 #include "unwind/core_file/core_command.h"
 
-#include "core/base/limits.h"
+#include "core/capture/limits.h"
+#include "core/python/limits.h"
 #include "core/target/page_cache.h"
 #include "unwind/elf/auxiliary_vector.h"
 

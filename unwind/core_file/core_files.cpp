@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "core/base/limits.h"
 #include "unwind/elf/loaded_image.h"
+#include "unwind/limits.h"
 
 namespace unknot {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "core/base/limits.h"
 #include "unwind/elf/auxiliary_vector.h"
+#include "unwind/limits.h"
 
 namespace unknot {
 namespace {

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "core/base/limits.h"
 #include "core/target/page_cache.h"
 #include "unwind/core_file/core_command.h"
 #include "unwind/core_file/core_files.h"
 #include "unwind/core_file/core_gaps.h"
 #include "unwind/core_file/core_mappings.h"
 #include "unwind/elf/auxiliary_vector.h"
+#include "unwind/limits.h"
 #include "unwind/unwinding_target.h"
 
 namespace unknot {

@@ -5,8 +5,9 @@
 #include <csignal>
 #include <cstring>
 
-#include "core/base/limits.h"
+#include "core/python/limits.h"
 #include "unwind/core_file/core_contents.h"
+#include "unwind/limits.h"
 
 namespace unknot {
 namespace {

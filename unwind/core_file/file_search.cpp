@@ -4,8 +4,8 @@
 #include <filesystem>
 
 #include "core/base/file.h"
-#include "core/base/limits.h"
 #include "unwind/debug_info/debuginfod.h"
+#include "unwind/limits.h"
 
 namespace unknot {
 namespace {

@@ -4,12 +4,13 @@
 #include <algorithm>
 #include <csignal>
 
-#include "core/base/limits.h"
 #include "core/base/scan.h"
 #include "core/base/unicode.h"
+#include "core/python/limits.h"
 #include "core/target/debugger_facts.h"
 #include "system/proc_files.h"
 #include "unwind/core_file/core_contents.h"
+#include "unwind/limits.h"
 #include "unwind/maps_text.h"
 
 namespace unknot {

@@ -7,8 +7,9 @@
 #include <cstring>
 #include <filesystem>
 
-#include "core/base/limits.h"
+#include "core/python/limits.h"
 #include "unwind/debug_info/debuginfod.h"
+#include "unwind/limits.h"
 
 namespace unknot {
 namespace {

@@ -9,7 +9,7 @@
 #include <cstddef>
 #include <cstring>
 
-#include "core/base/limits.h"
+#include "unwind/limits.h"
 
 namespace unknot {
 namespace {

@@ -7,8 +7,8 @@
 #include <filesystem>
 #include <map>
 
-#include "core/base/limits.h"
 #include "unwind/debug_info/line_program.h"
+#include "unwind/limits.h"
 
 namespace unknot {
 namespace {

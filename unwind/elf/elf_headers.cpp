@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/base/limits.h"
+#include "unwind/limits.h"
 
 namespace unknot {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/base/limits.h"
+#include "unwind/limits.h"
 
 namespace unknot {
 

@@ -6,7 +6,7 @@
 #include <array>
 #include <tuple>
 
-#include "core/base/limits.h"
+#include "unwind/limits.h"
 
 namespace unknot {
 namespace {

@@ -16,9 +16,9 @@
 #include <thread>
 #include <unordered_set>
 
-#include "core/base/limits.h"
 #include "core/base/scan.h"
 #include "core/target/system_calls.h"
+#include "unwind/limits.h"
 
 namespace unknot {
 namespace {

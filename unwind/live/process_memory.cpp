@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/base/limits.h"
+#include "core/capture/limits.h"
 #include "unwind/architecture.h"
+#include "unwind/limits.h"
 #include "unwind/maps_text.h"
 
 namespace unknot {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/base/limits.h"
+#include "unwind/limits.h"
 #include "unwind/stack/x86_64_paths.h"
 
 namespace unknot {

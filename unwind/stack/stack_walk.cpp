@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "core/base/file.h"
-#include "core/base/limits.h"
+#include "core/capture/limits.h"
+#include "core/python/limits.h"
+#include "unwind/limits.h"
 #include "unwind/stack/derived_rule.h"
 
 namespace unknot {

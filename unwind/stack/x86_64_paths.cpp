@@ -4,7 +4,7 @@
 #include <deque>
 #include <unordered_set>
 
-#include "core/base/limits.h"
+#include "unwind/limits.h"
 
 namespace unknot::x86_64 {
 namespace {

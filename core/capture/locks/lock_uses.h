@@ -5,7 +5,6 @@
 #include <unordered_set>
 #include <vector>
 
-#include "core/base/limits.h"
 #include "core/snapshot/plain_lock.h"
 
 namespace unknot::limits {

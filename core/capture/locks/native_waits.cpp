@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/base/limits.h"
+#include "core/capture/limits.h"
 #include "core/capture/locks/glibc_locks.h"
 #include "core/capture/locks/musl_waits.h"
 #include "core/names/demangle.h"

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "core/capture/limits.h"
 #include "core/capture/locks/glibc_locks.h"
 #include "core/capture/locks/musl_locks.h"
 #include "core/capture/locks/thread_directory.h"
 #include "core/python/dict.h"
+#include "core/python/limits.h"
 #include "core/python/with_blocks.h"
 
 namespace unknot {

@@ -4,6 +4,7 @@
 
 #include "core/capture/locks/native_waits.h"
 #include "core/python/dict.h"
+#include "core/python/limits.h"
 
 namespace unknot {
 namespace {

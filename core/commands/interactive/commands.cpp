@@ -6,12 +6,12 @@
 #include <ostream>
 
 #include "core/base/file.h"
-#include "core/base/limits.h"
 #include "core/base/unicode.h"
 #include "core/commands/interactive/frame_commands.h"
 #include "core/commands/interactive/session.h"
 #include "core/commands/split_words.h"
 #include "core/python/layout.h"
+#include "core/rules/limits.h"
 
 namespace unknot {
 namespace {

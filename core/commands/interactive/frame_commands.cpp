@@ -6,6 +6,7 @@
 #include <charconv>
 #include <ostream>
 
+#include "core/capture/limits.h"
 #include "core/commands/interactive/cursor.h"
 #include "core/commands/interactive/session.h"
 #include "core/python/values/evaluate.h"

@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "core/base/limits.h"
+#include "core/diagnose/limits.h"
 #include "core/diagnose/progress.h"
 #include "core/diagnose/stall/leading_threads.h"
 #include "core/diagnose/stall/waiting_loops.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/python/bytecode/outputs.h"
+#include "core/python/limits.h"
 
 namespace unknot::python {
 namespace {

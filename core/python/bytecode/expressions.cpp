@@ -7,6 +7,7 @@
 
 #include "core/python/bytecode/control_flow.h"
 #include "core/python/bytecode/scope.h"
+#include "core/python/limits.h"
 
 namespace unknot::python {
 namespace {

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/base/units.h"
 #include "core/python/bytecode/opcodes.h"
 #include "core/python/objects.h"
 

@@ -5,6 +5,7 @@
 
 #include "core/python/futures/thread_pools.h"
 #include "core/python/futures/worker_pools.h"
+#include "core/python/limits.h"
 #include "core/python/tasks/callbacks.h"
 #include "core/python/tasks/event_loop.h"
 #include "core/python/values/containers.h"

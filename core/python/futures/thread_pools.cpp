@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/python/dict.h"
+#include "core/python/limits.h"
 #include "core/python/markers.h"
 #include "core/python/values/containers.h"
 

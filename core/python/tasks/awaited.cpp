@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/python/limits.h"
 #include "core/python/markers.h"
 #include "core/python/tasks/callbacks.h"
 #include "core/python/values/containers.h"

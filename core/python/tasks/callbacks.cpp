@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/python/limits.h"
 #include "core/python/tasks/event_loop.h"
 #include "core/python/values/containers.h"
 

@@ -1,6 +1,7 @@
 #include "core/python/tasks/coroutines.h"
 
 #include <algorithm>
+#include "core/python/limits.h"
 
 namespace unknot::python {
 namespace {

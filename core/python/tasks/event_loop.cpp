@@ -1,6 +1,7 @@
 #include "core/python/tasks/event_loop.h"
 
 #include <algorithm>
+#include "core/python/limits.h"
 #include "core/python/tasks/callbacks.h"
 #include "core/python/values/containers.h"
 

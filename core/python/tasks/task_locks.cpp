@@ -5,6 +5,7 @@
 
 #include <ranges>
 #include "core/python/bytecode/lock_calls.h"
+#include "core/python/limits.h"
 #include "core/python/markers.h"
 #include "core/python/references.h"
 #include "core/python/with_blocks.h"

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/python/dict.h"
+#include "core/python/limits.h"
 #include "core/python/values/containers.h"
 
 namespace unknot::python {

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "core/python/dict.h"
+#include "core/python/limits.h"
 #include "core/python/values/arrays.h"
 #include "core/python/values/repr.h"
 

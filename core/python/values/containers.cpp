@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "core/python/dict.h"
+#include "core/python/limits.h"
 
 namespace unknot::python {
 namespace {

@@ -8,6 +8,7 @@
 
 #include "core/base/unicode.h"
 #include "core/python/dict.h"
+#include "core/python/limits.h"
 #include "core/python/locals.h"
 #include "core/python/values/arrays.h"
 #include "core/python/values/attribute_lookup.h"

@@ -1,5 +1,6 @@
 #include "core/python/values/exceptions.h"
 
+#include "core/python/limits.h"
 #include "core/python/values/repr.h"
 
 namespace unknot::python {

@@ -6,9 +6,9 @@
 #include <charconv>
 #include <optional>
 
-#include "core/base/limits.h"
 #include "core/base/scan.h"
 #include "core/base/unicode.h"
+#include "core/python/limits.h"
 
 namespace unknot::python {
 namespace {

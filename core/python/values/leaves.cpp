@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/python/dict.h"
+#include "core/python/limits.h"
 #include "core/python/values/arrays.h"
 #include "core/python/values/literals.h"
 

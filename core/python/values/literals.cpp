@@ -21,6 +21,7 @@ struct CharacterRange {
 };
 
 constexpr CharacterRange character_ranges[] = {
+#include "core/python/limits.h"
 #include "layouts/printable.inc"
 };
 

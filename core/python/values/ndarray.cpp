@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/python/limits.h"
 #include "core/python/values/arrays.h"
 
 namespace unknot::python {

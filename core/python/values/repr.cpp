@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/unicode.h"
+#include "core/python/limits.h"
 #include "core/python/locals.h"
 #include "core/python/values/containers.h"
 #include "core/python/values/leaves.h"

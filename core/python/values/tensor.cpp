@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/python/limits.h"
 #include "core/python/values/arrays.h"
 #include "core/target/cxx_objects.h"
 

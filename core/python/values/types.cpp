@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "core/python/dict.h"
+#include "core/python/limits.h"
 
 namespace unknot::python {
 namespace {

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <map>
 
-#include "core/base/limits.h"
 #include "core/report/html/wait_picture.h"
+#include "core/report/limits.h"
 #include "core/wording/columns.h"
 #include "core/wording/finding_words.h"
 #include "core/wording/frame_words.h"

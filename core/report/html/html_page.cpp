@@ -7,10 +7,10 @@
 #include <set>
 
 #include "core/base/embedded.h"
-#include "core/base/limits.h"
 #include "core/base/version.h"
 #include "core/reading/job_reading.h"
 #include "core/report/html/sections.h"
+#include "core/report/limits.h"
 #include "core/wording/columns.h"
 #include "core/wording/finding_words.h"
 #include "core/wording/frame_words.h"

@@ -3,8 +3,8 @@
 #include <ostream>
 #include <utility>
 
-#include "core/base/limits.h"
 #include "core/base/unicode.h"
+#include "core/report/limits.h"
 #include "core/wording/columns.h"
 
 namespace unknot::html {

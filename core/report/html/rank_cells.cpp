@@ -4,7 +4,7 @@
 #include <bit>
 #include <set>
 
-#include "core/base/limits.h"
+#include "core/report/limits.h"
 #include "core/wording/frame_words.h"
 #include "core/wording/job_words.h"
 #include "core/wording/thread_words.h"

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <set>
 
-#include "core/base/limits.h"
 #include "core/reading/job_reading.h"
 #include "core/report/html/rank_cells.h"
 #include "core/report/html/sections.h"
+#include "core/report/limits.h"
 #include "core/wording/columns.h"
 #include "core/wording/frame_words.h"
 #include "core/wording/thread_words.h"

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/base/limits.h"
 #include "core/reading/groups.h"
 #include "core/reading/job_reading.h"
+#include "core/report/limits.h"
 #include "core/report/outline.h"
 #include "core/wording/frame_words.h"
 

@@ -1,8 +1,8 @@
 // The asyncio tasks of each process, in the groups of `unknot tasks`.
 #include <algorithm>
 
-#include "core/base/limits.h"
 #include "core/report/html/sections.h"
+#include "core/report/limits.h"
 #include "core/wording/frame_words.h"
 #include "core/wording/task_words.h"
 #include "core/wording/thread_words.h"

@@ -1,10 +1,11 @@
 // A frame of gdb's: "#1  0x... in function (arguments) at file:line", or "from library".
-#include "core/base/limits.h"
 #include "core/base/scan.h"
+#include "core/python/limits.h"
 #include "core/transcript/formats/native_parts.h"
 #include "core/transcript/formats/numbered_frame.h"
 #include "core/transcript/formats/python_parts.h"
 #include "core/transcript/interleave.h"
+#include "core/transcript/limits.h"
 
 namespace unknot::transcript {
 namespace {

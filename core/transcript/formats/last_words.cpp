@@ -1,6 +1,6 @@
 // What the C and C++ runtimes print before they abort.
-#include "core/base/limits.h"
 #include "core/base/scan.h"
+#include "core/python/limits.h"
 #include "core/transcript/reading.h"
 
 namespace unknot::transcript {

@@ -1,7 +1,8 @@
 #include "core/transcript/formats/native_parts.h"
 
-#include "core/base/limits.h"
 #include "core/base/scan.h"
+#include "core/python/limits.h"
+#include "core/transcript/limits.h"
 
 namespace unknot::transcript {
 namespace {

@@ -1,7 +1,7 @@
 #include "core/transcript/formats/numbered_frame.h"
 
-#include "core/base/limits.h"
 #include "core/base/scan.h"
+#include "core/python/limits.h"
 #include "core/transcript/formats/native_parts.h"
 
 namespace unknot::transcript {

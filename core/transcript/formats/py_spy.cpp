@@ -1,10 +1,11 @@
 // `py-spy dump`: `Thread 12 (idle): "MainThread"`, and frames like "function (file.py:3)".
 #include <utility>
 
-#include "core/base/limits.h"
 #include "core/base/scan.h"
+#include "core/python/limits.h"
 #include "core/transcript/formats/native_parts.h"
 #include "core/transcript/formats/python_parts.h"
+#include "core/transcript/limits.h"
 
 namespace unknot::transcript {
 namespace {

@@ -1,7 +1,9 @@
 #include "core/transcript/formats/python_parts.h"
 
-#include "core/base/limits.h"
 #include "core/base/scan.h"
+#include "core/capture/limits.h"
+#include "core/python/limits.h"
+#include "core/transcript/limits.h"
 
 namespace unknot::transcript {
 namespace {

@@ -1,7 +1,7 @@
 #include "core/transcript/formats/signal_names.h"
 
-#include "core/base/limits.h"
 #include "core/base/scan.h"
+#include "core/capture/limits.h"
 
 namespace unknot::transcript {
 namespace {

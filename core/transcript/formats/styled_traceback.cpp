@@ -1,6 +1,6 @@
 // Python tracebacks as IPython and Jupyter, Rich, and `pytest --tb=short` restyle them.
-#include "core/base/limits.h"
 #include "core/base/scan.h"
+#include "core/capture/limits.h"
 #include "core/transcript/formats/native_parts.h"
 #include "core/transcript/formats/python_parts.h"
 

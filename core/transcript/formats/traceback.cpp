@@ -1,9 +1,11 @@
 // Python's tracebacks, and the `File "a.py", line 3, in f` lines that py-bt and faulthandler share with them.
 #include <utility>
 
-#include "core/base/limits.h"
 #include "core/base/scan.h"
+#include "core/capture/limits.h"
+#include "core/python/limits.h"
 #include "core/transcript/formats/python_parts.h"
+#include "core/transcript/limits.h"
 
 namespace unknot::transcript {
 namespace {

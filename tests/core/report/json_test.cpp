@@ -83,7 +83,7 @@ constexpr size_t member_count() {
 
 TEMPLATE_TEST_CASE("every member of a snapshot has a JSON field", "", Frame, Thread, Process, Signal,
                    KernelState, SystemCall, Exception, Wait, Releaser, Sample, Membership, ProcessGroup,
-                   MissingFile, Host) {
+                   MissingFile, Host, Task, Future, WorkerPool, PythonLoop) {
   TestType object;
   std::set<const void*> described;
   json_fields(object, [&](std::string_view, const auto& member, Written) { described.insert(&member); });

@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "core/base/decoded_input.h"
-#include "core/base/limits.h"
+#include "core/snapshot/limits.h"
 #include "tests/core/transcript/described.h"
 
 namespace unknot::test {

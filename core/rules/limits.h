@@ -1,0 +1,11 @@
+// What a target or a file can make this folder's code do. All are set well above real use.
+#pragma once
+
+#include "core/base/units.h"
+
+namespace unknot::limits {
+
+// Files
+inline constexpr size_t settings_file_bytes = 1 * MiB;  // Layout tables and rules.
+
+}  // namespace unknot::limits
