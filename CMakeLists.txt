@@ -36,6 +36,8 @@ find_package(nlohmann_json REQUIRED)
 option(CMAKE_UNITY_BUILD "Compile the files of each folder as one unit" ON)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)  # It takes each such file for a header.
+  # In such units, gcc would spend a tenth of its time on collecting garbage. This is in KiB.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:--param=ggc-min-heapsize=524288>)
 endif()
 function(unknot_build_by_folder folder)
   get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)

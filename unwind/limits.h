@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/units.h"
+#include "core/target/limits.h"
 
 namespace unknot::limits {
 

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "core/base/units.h"
+#include "core/target/limits.h"
 
 namespace unknot::limits {
 
 // Processes
-inline constexpr size_t threads = 200'000;
 inline constexpr size_t frames_per_thread = 1'000'000;
 
 // Executables, libraries and cores

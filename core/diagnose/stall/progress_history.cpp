@@ -65,8 +65,8 @@ struct ThreadLook {
   ThreadCounters used;
   double seconds = 0;
   bool leads = false;
-  bool was_asleep = false;  // When its counters were last read.
-  std::optional<size_t> registers;
+  bool was_asleep = false;            // When its counters were last read.
+  const size_t* registers = nullptr;  // Their hash, if they were read.
 
   // After our own stop it may have had to go back to sleep.
   bool has_woken() const { return used.sleeps > (was_asleep ? 0 : 1); }
@@ -96,7 +96,7 @@ bool computes(const ThreadLook& look, ProgressHistory::OfThread& history) {
     return works_between_sleeps && (busy || look.leads);
   }
   // One look may catch a wait between two calls that would show it.
-  history.worked = busy && (!look.registers || history.states.is_new(*look.registers));
+  history.worked = busy && (look.registers == nullptr || history.states.is_new(*look.registers));
   return history.worked && worked_before;
 }
 
@@ -170,15 +170,14 @@ bool process_makes_progress(const Report& report, size_t index, const ProcessLoo
     const auto earlier = before.threads.find(tid);
     const ThreadCounters& start = earlier != before.threads.end() ? earlier->second : current->second;
     const auto hashed = registers.find(tid);
-    const ThreadLook look{
-        .report = report,
-        .loops = loops,
-        .ref = ref,
-        .used = current->second.since(start),
-        .seconds = counted.seconds(),
-        .leads = can_lead && leads[ref.thread],
-        .was_asleep = start.state == 'S',
-        .registers = hashed != registers.end() ? std::optional(hashed->second) : std::nullopt};
+    const ThreadLook look{.report = report,
+                          .loops = loops,
+                          .ref = ref,
+                          .used = current->second.since(start),
+                          .seconds = counted.seconds(),
+                          .leads = can_lead && leads[ref.thread],
+                          .was_asleep = start.state == 'S',
+                          .registers = hashed != registers.end() ? &hashed->second : nullptr};
     ProgressHistory::OfThread& thread = history.threads[tid];
     progress |= computes(look, thread) || moves_bulk(look.used, look.seconds);
     if (!look.leads) continue;
