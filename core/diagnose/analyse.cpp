@@ -67,7 +67,7 @@ void drop_waits_of_crashed(Report& report) {
   for (const Finding& finding : report.findings) {
     if (finding.kind != FindingKind::crash || finding.threads.empty()) continue;
     const ThreadRef crashed = finding.threads.front();
-    report.readings[crashed.process][crashed.thread].inferred_wait.reset();
+    if (!report.thread(crashed).wait) report.readings[crashed.process][crashed.thread].inferred_wait.reset();
   }
 }
 
