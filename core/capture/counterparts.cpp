@@ -135,9 +135,10 @@ void Counterparts::find_peer(Wait& wait, ProcessId process, const SystemCall& ca
   for (const Opened& opened : all_who_opened({.name = fmt::format("socket:[{}]", *peer), .inode = *peer}))
     others.insert(opened.process);
   // The kernel does not show whether a socket has a timeout of its own.
-  wait.releasers = releasers_among(
-      others, process,
-      {.certainty = Certainty::likely, .basis = "it has the socket's other end, and no data is on its way"});
+  wait.releasers = releasers_among(others, process,
+                                   {.certainty = Certainty::likely,
+                                    .basis = "it has the socket's other end, no data is on its way, and no "
+                                             "timeout or signal is known to end the wait"});
 }
 
 void Counterparts::find_lock_holders(Wait& wait, ProcessId process, const SystemCall& call, Memory& memory) {

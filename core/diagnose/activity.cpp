@@ -12,6 +12,7 @@
 #include "core/diagnose/progress.h"
 #include "core/diagnose/signal_origin.h"
 #include "core/diagnose/unknowns.h"
+#include "core/reading/frame_place.h"
 #include "core/reading/job_reading.h"
 #include "core/wording/actor_words.h"
 #include "core/wording/frame_words.h"
@@ -225,6 +226,8 @@ class ProcessActivity {
           unknown.kind == AssumptionKind::nobody_to_release
               ? "Find who should have ended this wait: a thread that has died, a task that is queued behind "
                 "its own waiter, or the holder of a Lock that was taken without `with`."
+          : unknown.kind == AssumptionKind::others_may_act
+              ? "If those threads never end these waits, it is a deadlock: let one side go first."
               : "Find the code that takes this lock, and check that every way out of it releases the lock.";
     }
     finding.evidence.push_back(
@@ -282,6 +285,12 @@ class ProcessActivity {
   std::vector<Activity> threads_;  // The most telling first.
 };
 
+size_t hash_of_places(const Stack& stack) {
+  size_t hash = 0;
+  for (const Frame& frame : stack.frames()) hash = mix_hash(hash, FramePlace::Hash()(FramePlace(frame)));
+  return hash;
+}
+
 void add_waiter(const Report& report, const AwaitedWorker& worker, Finding& finding) {
   const Actor& pool = report.graph[worker.pool];
   const std::string_view name = report.snapshot.processes[pool.process].pools[pool.index].name.view();
@@ -315,7 +324,7 @@ std::vector<Finding> find_activity(const Report& report) {
   std::vector<Finding> findings;
   const std::map<size_t, AwaitedWorker> workers = awaited_workers(report);
   const std::set<size_t> idle = idle_workers(report);
-  std::map<std::tuple<FindingKind, const void*, std::string_view>, size_t> known;
+  std::map<std::tuple<FindingKind, size_t, std::string_view>, size_t> known;
   for (size_t index = 0; index < report.readings.size(); ++index) {
     if (report.readings[index].empty() || is_bystander(report, index) || idle.contains(index)) continue;
     const ProcessActivity process(report, index);
@@ -324,7 +333,7 @@ std::vector<Finding> find_activity(const Report& report) {
     // The workers of one pool run the same code on different files.
     const Wait* wait = worker != workers.end() ? report.wait(lead) : nullptr;
     const auto [same, is_new] = known.try_emplace(
-        {process.kind(), report.thread(lead).stack.identity(), wait != nullptr ? wait->name.view() : ""},
+        {process.kind(), hash_of_places(report.thread(lead).stack), wait != nullptr ? wait->name.view() : ""},
         findings.size());
     if (!is_new) {
       findings[same->second].threads.push_back(lead);

@@ -8,6 +8,11 @@
 
 #include "core/reading/job_reading.h"
 
+namespace unknot::limits {
+// Of one pool, in each wait for it. The graph has them all, but only once.
+inline constexpr size_t named_workers = 256;
+}  // namespace unknot::limits
+
 namespace unknot {
 namespace {
 
@@ -16,6 +21,7 @@ class WorkerNames {
   WorkerNames(const Report& report, size_t process)
       : report_(report), index_(process), process_(report.snapshot.processes[process]) {
     for (const Future& future : process_.futures) futures_[future.address] = &future;
+    for (const WorkerPool& pool : process_.pools) pools_[pool.address] = &pool;
   }
 
   std::vector<Releaser> of(const Wait& wait) {
@@ -28,9 +34,11 @@ class WorkerNames {
         add({.tid = future->tid, .basis = "a worker of a ThreadPoolExecutor is running the future's task"});
       pools.emplace(future->pool, future->state == FutureState::queued);
     }
-    for (const WorkerPool& pool : process_.pools) {
-      if (pools.contains({pool.address, true})) add_any_worker(pool);
-      if (pools.contains({pool.address, false})) add_busy_workers(pool);
+    for (const auto& [address, is_queued] : pools) {
+      const WorkerPool* pool = address ? pools_[*address] : nullptr;
+      if (pool == nullptr) continue;
+      if (pool->threads.size() + pool->processes.size() > limits::named_workers) return {};
+      is_queued ? add_any_worker(*pool) : add_busy_workers(*pool);
     }
     std::vector<Releaser> all;
     for (auto& [who, releaser] : releasers_) all.push_back(std::move(releaser));
@@ -66,6 +74,7 @@ class WorkerNames {
   size_t index_;
   const Process& process_;
   std::unordered_map<Address, const Future*> futures_;
+  std::unordered_map<Address, const WorkerPool*> pools_;
   std::map<std::pair<std::optional<ProcessId>, std::optional<ThreadId>>, Releaser> releasers_;
 };
 

@@ -20,6 +20,7 @@ enum class AssumptionKind : uint8_t {
   unknown_owner,      // These threads wait for a lock, and its holder is not known.
   unknown_holder,     // The same for a task.
   nobody_to_release,  // Every thread waits without a timeout for some other.
+  others_may_act,     // Processes wait for each other, unless one of these threads of theirs ends that.
 };
 
 struct Assumption {

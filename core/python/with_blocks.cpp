@@ -75,13 +75,15 @@ void WithBlocks::add_managers(const PythonFrame& frame, size_t depth, std::vecto
   }
 }
 
-void WithBlocks::add_generator(Address generator, std::vector<EnteredManager>& managers) {
+std::optional<PythonFrame> WithBlocks::generator_behind(Address manager) {
   const Layout& layout = objects_.layout;
-  if (!objects_.type_name(generator).ends_with("generator")) return;
+  if (!objects_.type_name(manager).ends_with("GeneratorContextManager")) return std::nullopt;
+  const Address generator = attribute(objects_, manager, "gen");
+  if (!objects_.type_name(generator).ends_with("generator")) return std::nullopt;
   // A running one is on its thread's stack. From 3.14 on, its own depth takes in a `with` that it only
   // enters.
   const auto state = objects_.get_signed(generator, layout.generator_state);
-  if (state && *state >= static_cast<int64_t>(layout.generator_executing.value)) return;
+  if (state && *state >= static_cast<int64_t>(layout.generator_executing.value)) return std::nullopt;
   const Address address = layout.generator_frame ? generator + layout.generator_frame
                                                  : objects_.pointer(generator, layout.generator_frame_object);
   const PythonFrame frame{
@@ -90,7 +92,15 @@ void WithBlocks::add_generator(Address generator, std::vector<EnteredManager>& m
       .offset = -1,
       .globals = objects_.pointer(address, layout.frame_globals),
   };
-  if (frame.code) add_managers(frame, locals_.stack_depth(frame).value_or(0), managers);
+  return frame.code ? std::optional(frame) : std::nullopt;
+}
+
+std::vector<PythonFrame> WithBlocks::generators_entered_by(const PythonFrame& frame) {
+  std::vector<PythonFrame> generators;
+  for (const EnteredManager& manager : entered_by(frame)) {
+    if (auto generator = generator_behind(manager.object)) generators.push_back(*std::move(generator));
+  }
+  return generators;
 }
 
 std::vector<EnteredManager> WithBlocks::entered_by(const PythonFrame& frame) {
@@ -105,8 +115,8 @@ std::vector<EnteredManager> WithBlocks::managers_below(const PythonFrame& frame,
   std::vector<EnteredManager> managers;
   add_managers(frame, depth, managers);
   for (size_t i = 0; i < std::min(managers.size(), limits::searched_stack_slots); ++i) {
-    if (!objects_.type_name(managers[i].object).ends_with("GeneratorContextManager")) continue;
-    add_generator(attribute(objects_, managers[i].object, "gen"), managers);
+    if (const auto generator = generator_behind(managers[i].object))
+      add_managers(*generator, locals_.stack_depth(*generator).value_or(0), managers);
   }
   return managers;
 }

@@ -27,12 +27,14 @@ class WithBlocks {
   std::vector<EnteredManager> entered_by(const PythonFrame& frame);
   // The same for a coroutine that awaits. It may still be entering the last of them.
   std::vector<EnteredManager> entered_by_suspended(const PythonFrame& frame);
+  // The suspended frames of the generators behind those of its managers that @contextmanager has made.
+  std::vector<PythonFrame> generators_entered_by(const PythonFrame& frame);
 
  private:
+  std::optional<PythonFrame> generator_behind(Address manager);
   std::vector<EnteredManager> managers_below(const PythonFrame& frame, size_t depth);
   size_t protected_depth(const PythonFrame& frame);
   void add_managers(const PythonFrame& frame, size_t depth, std::vector<EnteredManager>& managers);
-  void add_generator(Address generator, std::vector<EnteredManager>& managers);
   Address manager_at(const PythonFrame& frame, size_t depth);
   bool is_exit_function(Address function) const;
 

@@ -182,6 +182,7 @@ void json_fields(MaybeConst<AwaitedLock> auto& lock, auto&& field) {
   field("address", lock.address, Written::always);
   field("type", lock.type, Written::always);
   field("name", lock.name, Written::always);
+  field("permits", lock.permits, Written::always);
 }
 
 void json_fields(MaybeConst<Future> auto& future, auto&& field) {

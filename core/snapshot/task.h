@@ -22,8 +22,9 @@ struct AwaitedTask {
 // An asyncio Lock or Semaphore that is taken. Neither records by whom.
 struct AwaitedLock {
   Address address;
-  Text type;  // "Lock"
-  Text name;  // Its variable.
+  Text type;                   // "Lock"
+  Text name;                   // Its variable.
+  std::optional<int> permits;  // How many can hold it at once. A plain Semaphore does not record that.
   bool operator==(const AwaitedLock&) const = default;
 };
 

@@ -13,8 +13,10 @@ const PageCache::Page& PageCache::page_at(Address start) {
   if (found == pages_.end()) {
     auto page = std::make_unique_for_overwrite<Page>();
     page->readable = source_.read_some(start, page->bytes);
-    const bool is_full = pages_.size() >= limits::cached_memory / page_size;
-    if (is_full && when_full_ == WhenFull::keep_pages) {
+    const bool keeps_pages = when_full_ == WhenFull::keep_pages;
+    const bool is_full =
+        pages_.size() * page_size >= (keeps_pages ? limits::frozen_memory : limits::cached_memory);
+    if (is_full && keeps_pages) {
       overflow_ = std::move(page);
       last_start_ = start;
       return *(last_ = overflow_.get());

@@ -103,12 +103,19 @@ std::string assumption_words(const Report& report, const Assumption& assumption)
     case AssumptionKind::not_stopped:
       return "The process was not stopped, but none of these threads ran while it was read.";
     case AssumptionKind::unknown_owner:
-      return fmt::format("This may be a deadlock: {} wait{} for {}, and its holder is not known.", who(),
+      return fmt::format("This may be a deadlock: {} wait{} for {}, and its holder is not known.{}", who(),
                          threads.size() == 1 ? "s" : "",
-                         threads.size() == 1 ? awaited_words(*report.wait(threads.front())) : "a lock");
+                         threads.size() == 1 ? awaited_words(*report.wait(threads.front())) : "a lock",
+                         report.process(threads.front()).forked
+                             ? " The process is a fork, and may have inherited a lock without its holder."
+                             : "");
     case AssumptionKind::unknown_holder:
-      return "This may be a deadlock: a task waits for a lock, and its holder is not known. `unknot tasks` "
+      return "This may be a deadlock: a task waits for a lock, and not all its holders are known. `unknot "
+             "tasks` "
              "lists the tasks.";
+    case AssumptionKind::others_may_act:
+      return fmt::format("This may be a deadlock: processes wait for each other, and only {} could end that.",
+                         who());
     case AssumptionKind::nobody_to_release:
       return "Every thread waits without a timeout for another one of this process, so only a signal can "
              "wake it.";

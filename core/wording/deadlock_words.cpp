@@ -159,11 +159,16 @@ void word_abandoned_lock(const Report& report, Finding& finding) {
 }
 
 void add_members(const Report& report, const Members& members, Finding& finding) {
-  size_t tasks = 0;
+  constexpr size_t most_threads = 16;
+  size_t tasks = 0, threads = 0;
   for (const WaitEdge& edge : members.first_edges) {
-    if (report.graph[edge.from].kind == ActorKind::task && ++tasks > limits::tasks_named) continue;
-    finding.evidence.push_back(actor_sentence(report, edge.from, edge.to));
+    const bool is_task = report.graph[edge.from].kind == ActorKind::task;
+    if (is_task ? ++tasks <= limits::tasks_named : ++threads <= most_threads)
+      finding.evidence.push_back(actor_sentence(report, edge.from, edge.to));
   }
+  if (threads > most_threads)
+    finding.evidence.push_back(
+        fmt::format("and {} more, which `unknot threads` lists", threads - most_threads));
   if (tasks > limits::tasks_named)
     finding.evidence.push_back(
         fmt::format("and {} more, which `unknot tasks` lists", tasks - limits::tasks_named));

@@ -26,7 +26,7 @@ constexpr auto json_names(AssumptionKind) {
   return std::to_array<std::string_view>({"gil-holder-by-elimination", "waits-from-frames",
                                           "releasers-need-gil", "threads-cannot-act", "no-timeout",
                                           "other-work-succeeds", "not-stopped", "unknown-owner",
-                                          "unknown-holder", "nobody-to-release"});
+                                          "unknown-holder", "nobody-to-release", "others-may-act"});
 }
 
 // "Abandoned lock (likely): ...", "No fault found: ..."

@@ -24,7 +24,8 @@ def test_an_idle_server_has_no_fault_and_is_not_headed_as_blocked(command):
 
 
 @both_commands
-def test_locks_without_a_known_owner_get_no_clean_bill(command):
-    text = text_about("unknown_owners", command)
+@pytest.mark.parametrize("name", ["unknown_owners", "process_lock", "cycle_beside_a_sleeper"])
+def test_what_may_be_a_deadlock_is_not_called_healthy(name, command):
+    text = text_about(name, command)
     assert "Cannot tell" in text
     assert "No fault found" not in text and "No deadlock" not in text

@@ -15,11 +15,12 @@ SCRIPT = "tasks/locks_and_futures.py"
 DEADLOCKS = {
     "opposite_orders": ["transfer", "audit"],
     "opposite_orders_by_hand": ["transfer", "audit"],
+    "all_permits_taken": ["follow_link"],
     "result_on_own_loop": ["look_up_user", "fetch_user"],
     "through_executor": ["build_report", "render_page", "load_totals"],
 }
 HEALTHY = """same_order opposite_orders_with_timeout opposite_orders_under_timeout lock_as_signal
-    result_with_timeout result_from_another_loop
+    permit_with_a_timer thread_lock_awaited_by_another_thread result_with_timeout result_from_another_loop
     through_executor_with_timeout through_executor_to_a_sleeper""".split()
 
 LOOPS = [(each, "asyncio") for each in interpreters(since=(3, 8))]
@@ -52,6 +53,14 @@ def assert_deadlock(found, scene, program):
 def test_the_cycle_is_found(scene, python, loop):
     with Program.python(python, SCRIPT, scene, loop) as program:
         assert_deadlock(look(program.wait_until_at_rest().pid, *BRIEFLY), scene, program)
+
+
+@every_loop
+def test_a_thread_lock_that_is_held_across_await_blocks_the_loop(python, loop):
+    with Program.python(python, SCRIPT, "thread_lock_across_await", loop) as program:
+        (main,) = faults(look(program.wait_until_at_rest().pid, *BRIEFLY))
+    assert main["kind"] == "deadlock"
+    assert "refresh_cache" in words(main) and "read_cache" in words(main)
 
 
 @every_loop

@@ -5,6 +5,7 @@
 #include "core/capture/copy.h"
 #include "core/python/bytecode/lock_calls.h"
 #include "core/python/line_table.h"
+#include "core/python/with_blocks.h"
 
 namespace unknot {
 namespace {
@@ -26,9 +27,14 @@ class LockUseFinder {
       found_.all_frames_read &= !stack.damaged && !stack.frames.empty();
       if (!stack.frames.empty() && calls_.enters_with(stack.frames.front()))
         found_.entering_with.insert(copy_.python.threads[state].address);
-      for (size_t depth = 0; depth < stack.frames.size(); ++depth)
+      for (size_t depth = 0; depth < stack.frames.size(); ++depth) {
         add_calls({state, depth, stack.frames[depth]});
+        for (const python::PythonFrame& generator : blocks_.generators_entered_by(stack.frames[depth]))
+          add_calls(with_position({state, depth, generator}));
+      }
     }
+    if (copy_.values)
+      std::ranges::for_each(copy_.values->copied_tasks(), [&](const auto& task) { add_task(task); });
     return checks_ <= limits::lock_checks ? std::move(found_) : CopiedLockUses();
   }
 
@@ -83,6 +89,21 @@ class LockUseFinder {
     return use;
   }
 
+  // What a suspended task holds, only its loop's thread can release.
+  void add_task(const python::CopiedTask& task) {
+    const auto& states = copy_.python.threads;
+    const auto loop = std::ranges::find(states, task.thread_state, &python::ThreadState::address);
+    if (task.task.state == TaskState::running || loop == states.end() || loop->stack.frames.empty()) return;
+    for (const python::PythonFrame& frame : task.frames) {
+      const LockHolder place{static_cast<size_t>(loop - states.begin()), 0, frame};
+      add_calls(place);
+      for (const python::EnteredManager& manager : blocks_.entered_by_suspended(frame)) {
+        if (const Address lock = calls_.lock_behind(manager.object); lock && found_.by_lock.contains(lock))
+          add_holder(lock, LockRelation::inside_with, place);
+      }
+    }
+  }
+
   void add_calls(const LockHolder& place) {
     const auto handled = calls_.locks_handled_by(place.frame);
     if (handled &&
@@ -112,6 +133,7 @@ class LockUseFinder {
   python::Types types_{objects_};
   python::Locals locals_{objects_};
   python::CodeReader codes_{objects_};
+  python::WithBlocks blocks_{objects_, locals_};
   python::LockCalls calls_{types_, locals_};
   CopiedLockUses found_;
   size_t checks_ = 0;

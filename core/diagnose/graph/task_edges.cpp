@@ -30,6 +30,7 @@ class TaskEdges {
       for (const Address lock : tasks_[i].holds) holders_[lock].push_back(first_task_ + i);
       in_doubt_.insert(tasks_[i].may_release.begin(), tasks_[i].may_release.end());
     }
+    for (size_t i = 0; i < process_.pools.size(); ++i) pool_places_[process_.pools[i].address] = i;
     for (size_t i = 0; i < process_.futures.size(); ++i) link_future(i);
     find_cancelled_by_timer();
     for (size_t i = 0; i < tasks_.size(); ++i) link_task(i);
@@ -44,12 +45,12 @@ class TaskEdges {
 
   // A queued task needs any worker. Where the pool does not record who has a task, an idle one has not.
   std::optional<ActorId> pool_actor(std::optional<Address> address, bool is_queued) {
-    const auto pool = std::ranges::find(process_.pools, address, &WorkerPool::address);
-    if (pool == process_.pools.end()) return std::nullopt;
+    const auto place = address ? pool_places_.find(*address) : pool_places_.end();
+    if (place == pool_places_.end()) return std::nullopt;
+    const WorkerPool* pool = &process_.pools[place->second];
     const auto [known, is_new] = pools_.try_emplace({pool->address, is_queued});
     if (!is_new) return known->second;
-    const ActorId id = known->second =
-        graph_.add({ActorKind::pool, index_, static_cast<size_t>(pool - process_.pools.begin())});
+    const ActorId id = known->second = graph_.add({ActorKind::pool, index_, place->second});
     const std::vector<ThreadRef> workers = workers_of(report_, index_, *pool);
     // A task may be on its way to an idle worker, so only later samples can show that none is.
     const auto stands_still = [&](ThreadRef ref) {
@@ -112,8 +113,10 @@ class TaskEdges {
     const auto [known, is_new] = locks_.try_emplace(lock);
     if (!is_new) return known->second;
     known->second = graph_.add({ActorKind::lock, index_, waiter});
-    for (const ActorId holder : holders_[lock])
-      graph_.add({known->second, holder, by_convention, !in_doubt_.contains(lock)});
+    // A permit may be with a callback or a generator, where it does not show.
+    const bool binds =
+        !in_doubt_.contains(lock) && tasks_[waiter].lock->permits == std::ssize(holders_[lock]);
+    for (const ActorId holder : holders_[lock]) graph_.add({known->second, holder, by_convention, binds});
     return known->second;
   }
 
@@ -161,6 +164,7 @@ class TaskEdges {
   ActorId first_task_ = 0;
   std::unordered_map<Address, ActorId> actors_;  // Tasks and futures.
   std::unordered_map<Address, ActorId> locks_;
+  std::unordered_map<Address, size_t> pool_places_;
   std::map<std::pair<Address, bool>, ActorId> pools_;
   std::unordered_map<Address, std::vector<ActorId>> holders_;
   std::unordered_set<Address> in_doubt_;  // Locks that someone who is not known to hold them may release.

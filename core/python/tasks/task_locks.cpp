@@ -45,6 +45,7 @@ class TaskLocks {
                        references_.name_of(
                            lock, callers.first(std::min(callers.size(), limits::frames_searched_for_names)))};
     }
+    known->second.permits = permits_of(lock);
     copy.task.lock = known->second;
   }
 
@@ -102,6 +103,12 @@ class TaskLocks {
       return;
     }
     for (AwaitedLock* lock : locks) lock->name = {};
+  }
+
+  std::optional<int> permits_of(Address lock) {
+    if (types_.own_attribute(lock, "_locked")) return 1;
+    const auto bound = types_.objects.unsigned_int(types_.own_attribute(lock, "_bound_value"));
+    return bound && std::in_range<int>(*bound) ? std::optional(static_cast<int>(*bound)) : std::nullopt;
   }
 
   bool is_taken(Address lock) {

@@ -28,7 +28,7 @@ Task task_at(uint64_t address) {
 Task between_locks(uint64_t address, Address held, Address wanted) {
   Task task = task_at(address);
   task.awaits_future = true;
-  task.lock = {wanted, Text("Lock")};
+  task.lock = {.address = wanted, .type = Text("Lock"), .permits = 1};
   task.holds = {held};
   return task;
 }
@@ -51,7 +51,11 @@ TEST_CASE("tasks that hold each other's locks are a deadlock, unless something c
     tasks[2].awaits = {{Address(1)}, {Address(2)}};
     tasks[2].timed = true;
   }
-  SECTION("another holder of a semaphore") { tasks[2].holds = {first_lock}; }
+  SECTION("another holder of a semaphore") {
+    tasks[2].holds = {first_lock};
+    tasks[1].lock->permits = 2;
+  }
+  SECTION("a permit whose holder does not show") { tasks[1].lock->permits = 2; }
   SECTION("a task that releases it") { tasks[2].may_release = {first_lock}; }
   SECTION("a later sample in which one has moved") {
     process.samples.push_back({.threads = {{100}}, .moved_tasks = {Address(2)}});
