@@ -68,6 +68,18 @@ std::optional<NamedRank> rank_in_name(std::string_view path) {
   return found;
 }
 
+std::optional<int> rank_of_dump(std::string_view path) {
+  std::string_view name = path.substr(path.rfind('/') + 1);
+  const std::string_view extension = name.substr(std::min(name.rfind('.'), name.size()));
+  if (extension == ".bz2" || extension == ".lz4") name.remove_suffix(extension.size());
+  const auto named = rank_in_name(name);
+  if (named) return named->rank;
+  name = name.substr(0, name.find_last_of(digits) + 1);
+  if (const auto last = parse_number<int>(name.substr(name.find_last_not_of(digits) + 1))) return last;
+  const auto folder = rank_in_name(path);
+  return folder ? std::optional(folder->rank) : std::nullopt;
+}
+
 std::vector<int> counted_names(std::span<const std::string_view> paths) {
   if (paths.size() < 2) return {};
   std::string_view stem = paths.front();

@@ -20,6 +20,9 @@ struct NamedRank {
 // Of "rank3.txt", "node1-rank-12.dump" or "rank_03/stacks.txt", but not of "local_rank3.txt".
 std::optional<NamedRank> rank_in_name(std::string_view path);
 
+// PyTorch ends a dump's name with its rank: "trace_12", which may have become "trace_12.json.gz".
+std::optional<int> rank_of_dump(std::string_view path);
+
 // The numbers of names such as "0.txt", "1.txt", ..., which are equal but for a number that counts from 0.
 // Empty for any other names: their numbers may be process ids, or times.
 std::vector<int> counted_names(std::span<const std::string_view> paths);

@@ -9,6 +9,7 @@
 #include <unordered_set>
 
 #include "cli/file_names.h"
+#include "core/reading/limits.h"
 #include "core/wording/columns.h"
 #include "core/wording/frame_words.h"
 
@@ -78,6 +79,8 @@ auto identity(const Process& process) {
   std::optional key = std::tuple(process.host.view(), process.pid, process.rank,
                                  std::string_view(process.command), in_job ? std::nullopt : process.time);
   if (!process.rank && (!process.pid || process.host.empty() || !process.time)) key.reset();
+  // A dump or a watchdog's line adds to what other files show of its rank.
+  if (process.threads.empty() && !process.process_groups.empty()) key.reset();
   return key;
 }
 
@@ -132,6 +135,26 @@ void tell_workers_among_cores(std::vector<FilePart>& parts) {
   }
 }
 
+void warn_of_missing_dumps(const std::vector<FilePart>& parts, std::vector<std::string>& warnings) {
+  std::set<int> dumped;
+  int world_size = 0;
+  for (const FilePart& part : parts) {
+    for (const Process& process : part.look.first.processes) {
+      if (process.origin != Origin::flight_recorder || !process.rank) continue;
+      if (!process.process_groups.empty()) dumped.insert(*process.rank);
+      world_size = std::max(world_size, std::min(*process.rank, limits::ranks) + 1);
+      for (const ProcessGroup& group : process.process_groups) world_size = std::max(world_size, group.size);
+    }
+  }
+  std::vector<int64_t> missing;
+  for (int rank = 0; rank < std::min(world_size, limits::ranks); ++rank) {
+    if (!dumped.contains(rank)) missing.push_back(rank);
+  }
+  if (!missing.empty())
+    warnings.push_back(
+        fmt::format("the Flight Recorder dump of {} is missing or empty", some_ranks(missing)));
+}
+
 // A host that failed to answer once, and answered when it was asked again, has answered.
 std::vector<Host> take_hosts(std::vector<FilePart>& parts) {
   std::vector<Host> hosts;
@@ -160,6 +183,7 @@ std::vector<SampledTarget> join_file_parts(std::vector<FilePart> parts, std::vec
     }
   }
   drop_repeated_processes(parts, warnings);
+  warn_of_missing_dumps(parts, warnings);
   if (parts.size() > 1) tell_workers_among_cores(parts);
   std::ranges::move(warnings, std::back_inserter(parts.back().look.first.warnings));
   std::vector<SampledTarget> looks;

@@ -13,6 +13,7 @@
 #include "cli/temporary_copy.h"
 #include "core/base/decoded_input.h"
 #include "core/base/scan.h"
+#include "core/torch/flight_recorder.h"
 #include "system/proc_files.h"
 #include "unwind/core_file/core_contents.h"
 
@@ -79,6 +80,7 @@ Result<Input::Kind> kind_of(const Descriptor& file, std::string_view name) {
   if (head.starts_with("\xcf\xfa\xed\xfe")) {
     return fail(fmt::format("{} is a macOS file", name), "Open it in lldb, with unknot's plugin.");
   }
+  if (is_flight_recorder_dump(read_part(file, 0, dump_sample_bytes))) return Input::Kind::flight_recorder;
   return names_our_format(file) ? Input::Kind::saved_report : Input::Kind::text;
 }
 

@@ -10,7 +10,7 @@
 namespace unknot {
 
 struct Input {
-  enum class Kind : uint8_t { process, core, saved_report, text };
+  enum class Kind : uint8_t { process, core, saved_report, text, flight_recorder };
 
   Kind kind = Kind::process;
   std::string name;  // For messages.

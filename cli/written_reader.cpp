@@ -5,6 +5,7 @@
 #include <array>
 #include <istream>
 
+#include "cli/file_names.h"
 #include "core/transcript/transcript.h"
 
 namespace unknot {
@@ -40,7 +41,22 @@ void share_stacks(Snapshot& snapshot, StackPool& pool) {
 
 }  // namespace
 
+Result<Snapshot> WrittenReader::read_dump(const Input& input) {
+  // One byte past the limit is enough for the reader to refuse it.
+  std::string bytes(std::min<uint64_t>(input.file.size(), limits::dump_bytes + 1), '\0');
+  bytes.resize(input.file.read_at(0, std::as_writable_bytes(std::span(bytes))));
+  auto process = dumps_.read(bytes, rank_of_dump(input.name));
+  if (!process) {
+    process.error().cause = fmt::format("{}: {}", input.name, process.error().cause);
+    return tl::unexpected(process.error());
+  }
+  Snapshot snapshot;
+  snapshot.processes.push_back(*std::move(process));
+  return snapshot;
+}
+
 Result<Snapshot> WrittenReader::read(const Input& input) {
+  if (input.kind == Input::Kind::flight_recorder) return read_dump(input);
   FileBuffer buffer(input.file);
   std::istream stream(&buffer);
   const bool is_text = input.kind == Input::Kind::text;

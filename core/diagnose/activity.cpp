@@ -46,6 +46,7 @@ State state_in_one_sample(const Report& report, ThreadRef ref) {
   const char kernel = thread.kernel ? thread.kernel->state : '?';
   if (!report.reading(ref).idle_in.empty()) return State::idles;
   if (report.wait(ref) != nullptr || clues.sleeps() || kernel == 'T' || kernel == 'D') return State::waits;
+  if (clues.find(Meaning::awaits_work)) return State::waits;  // The GPU's driver spins while it waits.
   if (kernel == 'R') return State::runs;
   if (report.reading(ref).blocked) return State::waits;
   if (clues.frames().empty()) return State::unknown;
@@ -87,6 +88,8 @@ std::string what_it_does(const Report& report, const Activity& activity) {
   const Clues clues = clues_of(report, ref);
   if (activity.state == State::unknown) return "is in " + clues.place();
   if (activity.state >= State::waits) {
+    if (const auto call = clues.find(Meaning::awaits_work))
+      return fmt::format("waits in {}, in {}", clues.role(*call).clue->text.view(), clues.place(*call));
     const bool is_handling = clues.frames().size() < report.thread(ref).stack.frames().size();
     const std::string wait = wait_words(report, ref);
     return (wait.empty() ? "waits in " : wait + ", in ") +

@@ -12,6 +12,7 @@
 #include "core/diagnose/heartbeats.h"
 #include "core/diagnose/inferred_waits.h"
 #include "core/diagnose/job/job_findings.h"
+#include "core/diagnose/job/work_findings.h"
 #include "core/diagnose/lock_owners.h"
 #include "core/diagnose/pool_workers.h"
 #include "core/reading/groups.h"
@@ -32,8 +33,13 @@ std::vector<Analysis> analyses() {
 
 // What ended a process explains what then waits for it, and a lock explains the rank that is late.
 constexpr std::array kinds_in_order{
-    FindingKind::crash,          FindingKind::exception, FindingKind::deadlock,
-    FindingKind::abandoned_lock, FindingKind::straggler, FindingKind::collective_mismatch,
+    FindingKind::crash,
+    FindingKind::exception,
+    FindingKind::deadlock,
+    FindingKind::abandoned_lock,
+    FindingKind::straggler,
+    FindingKind::collective_mismatch,
+    FindingKind::stuck_collective,
     FindingKind::missing_rank,
 };
 
@@ -83,6 +89,7 @@ Report analyse(const Snapshot& snapshot, const Rules& rules) {
   report.graph = build_wait_graph(report);
   add_findings(report);
   drop_waits_of_crashed(report);
+  drop_watchdog_echoes(report);
   report.groups = group_threads(report);
   return report;
 }

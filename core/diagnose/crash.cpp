@@ -27,6 +27,11 @@ Finding describe(const Report& report, ThreadRef ref, const Signal& signal, Cert
   const size_t interrupted = interrupted_frame(report, ref);
   const Clues clues(report, ref, interrupted);
   FaultMeaning meaning = meaning_of(signal, clues);
+  if (signal.name == "CUDA_EXCEPTION") {
+    meaning.words = signal.description.str();
+    meaning.remedy =
+        "The fault is in a GPU kernel. Run the program under compute-sanitizer, built with -lineinfo.";
+  }
   const std::string_view message = abort_message(signal);
   Finding finding{.kind = FindingKind::crash, .certainty = certainty, .threads = {ref}};
 

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "core/base/scan.h"
 #include "core/base/unicode.h"
 #include "core/diagnose/clues.h"
 #include "core/diagnose/signal_origin.h"
+#include "core/reading/job_reading.h"
 #include "core/wording/frame_words.h"
 
 namespace unknot {
@@ -100,6 +102,29 @@ StageWords words_for(Stage stage) {
   return {"was raised", "Fix what the message names, or catch the exception."};
 }
 
+// Whichever call comes next reports a GPU's error, and that is often the watchdog's.
+void blame_device(const Process& process, std::string_view message, Finding& finding) {
+  if (process.rank) {
+    finding.ranks = {*process.rank};
+    finding.evidence.push_back(fmt::format("The GPU of rank {} reported it.", *process.rank));
+  }
+  finding.remedy =
+      contains_any(message, {"ECC", "NVLink"}) ? "That is a fault of the hardware. Look for Xid lines in "
+                                                 "that host's dmesg, and run on another GPU."
+      : contains(message, "out of memory")
+          ? "Use less of the GPU's memory, and see what else runs on it."
+          : "The cause may be an earlier kernel. With CUDA_LAUNCH_BLOCKING=1, the stack shows its launch.";
+}
+
+// A rank's failure makes its peers fail too.
+bool is_echo_of_peer(const Report& report, const Finding& finding) {
+  const auto& exception = report.thread(finding.threads.front()).exception;
+  return exception &&
+         contains_any(exception->message,
+                      {"Connection closed by peer", "Connection reset by peer", "remote process exited",
+                       "NCCL communicator was aborted", "Watchdog caught collective"});
+}
+
 Finding describe(const Report& report, ThreadRef ref, const Clues& clues, const Sighting& seen) {
   const auto& [language, type, message] = seen.exception;
   const auto [verb, remedy] = words_for(seen.stage);
@@ -119,6 +144,7 @@ Finding describe(const Report& report, ThreadRef ref, const Clues& clues, const 
   if (pool != nullptr && pool->backend)
     finding.remedy =
         "That thread serves collectives. Check that all ranks call the same ones, on tensors of equal size.";
+  if (contains(message, "CUDA error: ")) blame_device(report.process(ref), message, finding);
   if (brief != printable(message)) finding.evidence.push_back("Its whole message: " + message);
   if (!was_read && seen.thrower > 0)
     finding.evidence.push_back(fmt::format("That is inferred from {}.", clues.named(seen.thrower - 1)));
@@ -145,6 +171,9 @@ std::vector<Finding> find_exceptions(const Report& report) {
     if (std::all_of(findings.begin() + first, findings.end(), is_traceback))
       std::reverse(findings.begin() + first, findings.end());
   }
+  if (report.job && report.job->is_whole_job)
+    std::ranges::stable_partition(findings,
+                                  [&](const Finding& finding) { return !is_echo_of_peer(report, finding); });
   return findings;
 }
 

@@ -17,8 +17,8 @@ bool passes_signal_on(const Clues& handler) {
 }  // namespace
 
 bool is_fatal(const Signal& signal) {
-  constexpr std::array<std::string_view, 8> names{"SIGSEGV", "SIGBUS", "SIGILL",  "SIGFPE",
-                                                  "SIGABRT", "SIGSYS", "SIGXCPU", "SIGXFSZ"};
+  constexpr std::array<std::string_view, 9> names{"SIGSEGV", "SIGBUS",  "SIGILL",  "SIGFPE",        "SIGABRT",
+                                                  "SIGSYS",  "SIGXCPU", "SIGXFSZ", "CUDA_EXCEPTION"};
   // Without its code, a trap may be the debugger's own.
   return std::ranges::count(names, signal.name.view()) > 0 || (signal.name == "SIGTRAP" && signal.code > 0);
 }

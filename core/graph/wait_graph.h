@@ -26,6 +26,8 @@ enum class ActorKind : uint8_t {
   process,     // Nothing. It can act if one of its threads can.
   gil_holder,  // Nothing. It is one of the threads that could hold the GIL.
   gone,        // Threads: one that waits for the lock that this owner has left behind.
+  rank,        // The job's ranks. It stands for the queue of works, wherever the rank's threads are.
+  work,        // The job's open works.
 };
 
 struct WaitEdge {

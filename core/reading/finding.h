@@ -19,6 +19,7 @@ enum class FindingKind : uint8_t {
   missing_rank,
   busy,
   blocked,
+  stuck_collective,
 };
 
 struct Finding {

@@ -3,34 +3,13 @@
 #include <algorithm>
 #include <map>
 #include <unordered_map>
+#include <utility>
 
 #include "core/job/roles.h"
 #include "core/reading/frame_place.h"
 
 namespace unknot {
 namespace {
-
-// What the frames under the user's own code say. The outermost has the name that the user called it by.
-std::optional<CollectiveWait> wait_in_frames(const Report& report, ThreadRef ref) {
-  if (const Wait* wait = report.wait(ref); wait != nullptr && is_lock(wait->kind)) return std::nullopt;
-  const auto frames = report.thread(ref).stack.frames();
-  const auto& roles = report.reading(ref).stack->roles;
-  std::optional<CollectiveWait> found;
-  for (size_t i = 0; i < frames.size() && !(is_python(frames[i]) && roles[i].user); ++i) {
-    const Clue* clue = roles[i].clue;
-    if (clue == nullptr) continue;
-    if (clue->means == Meaning::collective || clue->means == Meaning::rendezvous) {
-      const Text name = clue->text.empty() && is_python(frames[i]) ? frames[i].function : clue->text;
-      found = {.name = name.empty() && found ? found->name : name,
-               .frame = i,
-               .is_rendezvous = clue->means == Meaning::rendezvous};
-    } else if (clue->means == Meaning::awaits_work && !found && (i == 0 || !is_python(frames[i]))) {
-      // A Python frame tells only where the source has no native ones to say more.
-      found = {.name = clue->text, .frame = i, .is_indirect = true};
-    }
-  }
-  return found;
-}
 
 bool awaits_thread(const Report& report, ThreadRef ref) {
   const Wait* wait = report.wait(ref);
@@ -140,7 +119,7 @@ RankReading read_rank(const Report& report, int number, size_t process) {
 std::map<int, size_t> process_of_each_rank(const Snapshot& snapshot) {
   const auto merit = [&](size_t i) {
     const Process& process = snapshot.processes[i];
-    return std::tuple(!process.process_groups.empty(), !process.threads.empty(), !process.python.empty(), i);
+    return std::tuple(!process.threads.empty(), !process.process_groups.empty(), !process.python.empty(), i);
   };
   std::map<int, size_t> chosen;
   for (size_t i = 0; i < snapshot.processes.size(); ++i) {
@@ -151,10 +130,19 @@ std::map<int, size_t> process_of_each_rank(const Snapshot& snapshot) {
   return chosen;
 }
 
+// Sibling groups have one description, so their ranks are in the same place.
+size_t work_key(const RankReading& rank) {
+  if (rank.oldest_work == nullptr) return rank.knows_works ? 1 : 0;
+  size_t key = mix_hash(rank.oldest_work->name.hash() + 2, rank.oldest_group->description.hash());
+  for (const Frame& frame : rank.oldest_work->stack.frames())
+    key = mix_hash(mix_hash(key, frame.function.hash()), static_cast<size_t>(frame.line));
+  return key;
+}
+
 // Native frames change from moment to moment, and so does a collective's inside. Folders differ between
 // hosts.
 size_t class_key(const Report& report, const RankReading& rank) {
-  if (!rank.lead) return 0;
+  if (!rank.lead) return work_key(rank);
   size_t key = rank.stopped ? 1 : 2;
   const auto frames = report.thread(*rank.lead).stack.frames();
   const bool has_python = std::ranges::any_of(frames, is_python);
@@ -190,11 +178,35 @@ std::optional<int> world_size_of(const Snapshot& snapshot, const std::vector<Ran
   for (const RankReading& rank : ranks) {
     if (const auto& membership = snapshot.processes[rank.process].membership)
       size = std::max(size, membership->world_size);
+    for (const ProcessGroup* group : rank.groups) {
+      if (group->works && group->name == "0" && group->size > 0) size = std::max(size, {group->size});
+    }
   }
   return size > ranks.back().rank && ranks.front().rank >= 0 ? size : std::nullopt;
 }
 
 }  // namespace
+
+std::optional<CollectiveWait> wait_in_frames(const Report& report, ThreadRef ref) {
+  if (const Wait* wait = report.wait(ref); wait != nullptr && is_lock(wait->kind)) return std::nullopt;
+  const auto frames = report.thread(ref).stack.frames();
+  const auto& roles = report.reading(ref).stack->roles;
+  std::optional<CollectiveWait> found;
+  for (size_t i = 0; i < frames.size() && !(is_python(frames[i]) && roles[i].user); ++i) {
+    const Clue* clue = roles[i].clue;
+    if (clue == nullptr) continue;
+    if (clue->means == Meaning::collective || clue->means == Meaning::rendezvous) {
+      const Text name = clue->text.empty() && is_python(frames[i]) ? frames[i].function : clue->text;
+      found = {.name = name.empty() && found ? found->name : name,
+               .frame = i,
+               .is_rendezvous = clue->means == Meaning::rendezvous};
+    } else if (clue->means == Meaning::awaits_work && !found && (i == 0 || !is_python(frames[i]))) {
+      // A Python frame tells only where the source has no native ones to say more.
+      found = {.name = clue->text, .frame = i, .is_indirect = true};
+    }
+  }
+  return found;
+}
 
 bool is_main_thread(const Report& report, ThreadRef ref) {
   const Thread& thread = report.thread(ref);
@@ -252,10 +264,17 @@ std::shared_ptr<const JobReading> read_job(const Report& report) {
     const auto owner = std::ranges::lower_bound(job.ranks, *number, {}, &RankReading::rank);
     if (owner != job.ranks.end() && owner->rank == number) owner->workers.push_back(i);
   }
+  gather_groups(snapshot, job);
   job.classes = classes_of(report, job.ranks);
   job.world_size = world_size_of(snapshot, job.ranks);
+  find_open_works(job);
   job.is_whole_job = job.ranks.size() > 1 || !snapshot.hosts.empty();
   if (job.is_whole_job) job.absent = find_absent_ranks(snapshot, job);
+  // A rank that left no dump may well have been there.
+  if (snapshot.hosts.empty() && std::ranges::any_of(job.ranks, &RankReading::knows_works)) {
+    std::ranges::copy(std::exchange(job.absent.gone, {}), std::back_inserter(job.absent.unseen));
+    std::ranges::sort(job.absent.unseen);
+  }
   return std::make_shared<const JobReading>(std::move(job));
 }
 

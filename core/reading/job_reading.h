@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/reading/absent_ranks.h"
+#include "core/reading/open_works.h"
 #include "core/reading/report.h"
 
 namespace unknot {
@@ -27,6 +28,16 @@ struct RankReading {
   bool awaits_data = false;     // From its DataLoader.
   bool stopped = false;         // By a signal or a debugger.
   std::vector<size_t> workers;  // Processes.
+  // From all the sources that show this rank. Without `knows_works`, they have only counters.
+  std::vector<const ProcessGroup*> groups;
+  bool knows_works = false;
+  const Work* oldest_work = nullptr;  // Of all its groups. Later ones may be queued behind it.
+  const ProcessGroup* oldest_group = nullptr;
+  std::vector<size_t> open_works;  // Those that it waits in, as indices into JobReading::open_works.
+
+  bool is_at(const Work* work) const {
+    return work != nullptr && (work == oldest_work || (work->order && work->order == oldest_work->order));
+  }
 };
 
 // Ranks whose lead threads pass through the same places, into the same collective.
@@ -41,11 +52,15 @@ struct JobReading {
   std::optional<int> world_size;
   bool is_whole_job = false;  // False if the user asked for one process, which happens to be a rank.
   AbsentRanks absent;
+  std::vector<OpenWork> open_works;
 };
 
 // Or, in a text that does not say which that is, the likeliest.
 std::optional<ThreadRef> main_thread(const Report& report, size_t process);
 bool is_main_thread(const Report& report, ThreadRef ref);
+
+// What the frames under the user's own code say. The outermost has the name that the user called it by.
+std::optional<CollectiveWait> wait_in_frames(const Report& report, ThreadRef ref);
 
 // Null unless this thread speaks for a rank.
 const RankReading* rank_led_by(const Report& report, ThreadRef ref);

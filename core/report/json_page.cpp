@@ -158,15 +158,19 @@ class JsonPage {
     json_.close(']');
   }
 
-  // The rules fold the frames of threads, and none of a task.
-  void value(const Task& task) {
-    const std::vector<bool> none_folded(task.stack.frames().size());
+  void value(const Task& task) { unfolded(task); }
+  void value(const Work& work) { unfolded(work); }
+
+  // The rules fold only the frames of threads.
+  template <class T>
+  void unfolded(const T& owner) {
+    const std::vector<bool> none_folded(owner.stack.frames().size());
     json_.new_line();
     json_.open('{');
-    json_fields(task, [&](std::string_view name, const auto& member, Written written) {
+    json_fields(owner, [&](std::string_view name, const auto& member, Written written) {
       if (name != "frames") return field(name, member, written);
       json_.key(name);
-      frames(task.stack, none_folded);
+      frames(owner.stack, none_folded);
     });
     json_.close('}');
   }
@@ -232,6 +236,11 @@ class JsonPage {
         field("group", wait.group != nullptr ? wait.group->name : Text());
         break;
       }
+      case ActorKind::rank: field("rank", report_.job->ranks[actor.index].rank); break;
+      case ActorKind::work:
+        field("name", report_.job->open_works[actor.index].work->name);
+        field("group", report_.job->open_works[actor.index].group->name);
+        break;
       default: break;
     }
     json_.close('}');

@@ -19,7 +19,12 @@ constexpr Written written_if(bool condition) { return condition ? Written::alway
 
 // An enum's names, in the order of its values.
 constexpr auto json_names(FrameKind) { return std::to_array<std::string_view>({"native", "python"}); }
-constexpr auto json_names(Origin) { return std::to_array<std::string_view>({"live", "core", "text"}); }
+constexpr auto json_names(Origin) {
+  return std::to_array<std::string_view>({"live", "core", "text", "flight-recorder"});
+}
+constexpr auto json_names(WorkState) {
+  return std::to_array<std::string_view>({"scheduled", "started", "timed-out"});
+}
 constexpr auto json_names(StackEnd) {
   return std::to_array<std::string_view>({"complete", "broken", "truncated", "unavailable"});
 }
@@ -260,6 +265,20 @@ void json_fields(MaybeConst<Membership> auto& membership, auto&& field) {
   field("owner_rank", membership.owner_rank, Written::if_set);
 }
 
+void json_fields(MaybeConst<Work> auto& work, auto&& field) {
+  field("name", work.name, Written::always);
+  field("number", work.number, Written::always);
+  field("point_to_point", work.point_to_point, Written::always);
+  field("peer", work.peer, Written::if_set);
+  field("input_elements", work.input_elements, Written::if_set);
+  field("output_elements", work.output_elements, Written::if_set);
+  field("element_type", work.element_type, Written::if_set);
+  field("state", work.state, Written::always);
+  field("age", work.age, Written::if_set);
+  field("order", work.order, Written::if_set);
+  field("frames", work.stack, Written::always);
+}
+
 void json_fields(MaybeConst<ProcessGroup> auto& group, auto&& field) {
   field("backend", group.backend, Written::always);
   field("name", group.name, Written::always);
@@ -269,6 +288,9 @@ void json_fields(MaybeConst<ProcessGroup> auto& group, auto&& field) {
   field("completed", group.completed, Written::always);
   field("collective", group.collective, Written::always);
   field("operations", group.operations, Written::if_set);
+  field("members", group.members, Written::if_set);
+  field("description", group.description, Written::if_set);
+  field("works", group.works, Written::if_set);
 }
 
 void json_fields(MaybeConst<MissingFile> auto& file, auto&& field) {

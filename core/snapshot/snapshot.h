@@ -46,7 +46,7 @@ struct Thread {
   std::optional<CodeActions> actions;  // All that it will still do, if it sleeps in a loop and all is known.
 };
 
-enum class Origin : uint8_t { live, core, text };
+enum class Origin : uint8_t { live, core, text, flight_recorder };
 
 // An executable or library that the process had mapped, and that we could not find as it was.
 struct MissingFile {

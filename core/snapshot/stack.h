@@ -1,6 +1,7 @@
 // Frames and stacks, the same for every source.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -62,6 +63,7 @@ class Stack {
   std::span<const Frame> frames() const { return frames_ ? std::span(*frames_) : std::span<const Frame>(); }
   // Equal for stacks that share their frames: a key under which to keep work done on one of them.
   const void* identity() const { return frames_.get(); }
+  bool operator==(const Stack& other) const { return std::ranges::equal(frames(), other.frames()); }
 
  private:
   std::shared_ptr<const std::vector<Frame>> frames_;

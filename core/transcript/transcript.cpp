@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/snapshot/limits.h"
+#include "core/transcript/formats/main_threads.h"
+#include "core/transcript/formats/watchdog.h"
 #include "core/transcript/limits.h"
 #include "core/transcript/line_reader.h"
 #include "core/transcript/line_router.h"
@@ -45,15 +47,20 @@ Result<Snapshot> read_transcript(std::istream& input) {
   }
   transcript::Harvest harvest;
   transcript::LineRouter router(harvest);
-  for (auto line = lines.next(); line && harvest.census.within_limits(); line = lines.next())
+  transcript::WatchdogLog watchdog;
+  for (auto line = lines.next(); line && harvest.census.within_limits(); line = lines.next()) {
+    watchdog.read(*line);
     router.add(*line);
+  }
   if (harvest.census.within_limits()) router.finish();
   if (!harvest.census.within_limits()) {
     const Error excess = harvest.census.excess();
     return fail("the text has " + excess.cause, excess.remedy);
   }
 
-  Snapshot snapshot{harvest.take_processes(), losses(harvest, lines.overlong_lines())};
+  Snapshot snapshot{transcript::split_at_main_threads(harvest.take_processes()),
+                    losses(harvest, lines.overlong_lines())};
+  watchdog.add_to(snapshot.processes);
   if (input.bad()) snapshot.warnings.emplace_back("reading failed before the end of the text");
   if (snapshot.processes.empty()) {
     std::string cause = "no backtrace found in the text";

@@ -14,12 +14,13 @@ namespace unknot {
 // As the JSON has them, in the order of the values.
 constexpr auto json_names(FindingKind) {
   return std::to_array<std::string_view>({"deadlock", "abandoned-lock", "crash", "exception", "straggler",
-                                          "collective-mismatch", "missing-rank", "busy", "blocked"});
+                                          "collective-mismatch", "missing-rank", "busy", "blocked",
+                                          "stuck-collective"});
 }
 
 constexpr auto json_names(ActorKind) {
   return std::to_array<std::string_view>({"thread", "task", "future", "pool", "lock", "first-of",
-                                          "collective", "process", "gil-holder", "gone"});
+                                          "collective", "process", "gil-holder", "gone", "rank", "work"});
 }
 
 constexpr auto json_names(AssumptionKind) {

@@ -8,6 +8,7 @@
 #include "core/wording/frame_words.h"
 #include "core/wording/thread_words.h"
 #include "core/wording/wait_words.h"
+#include "core/wording/work_words.h"
 
 namespace unknot {
 
@@ -61,7 +62,7 @@ std::string rank_place(const Report& report, const RankReading& rank, size_t wid
 }
 
 std::string rank_whereabouts(const Report& report, const RankReading& rank, size_t width) {
-  if (!rank.lead) return "could not be read";
+  if (!rank.lead) return rank.knows_works ? queue_words(rank) : "could not be read";
   return (rank.stopped ? "stopped " : "") + rank_place(report, rank, width);
 }
 

@@ -118,6 +118,7 @@ std::string process_title(const Process& process, size_t width) {
   if (!process.python.empty())
     facts = fmt::format("{}CPython {}", process.free_threaded ? "free-threaded " : "", process.python.view());
   if (process.origin == Origin::core) append_clause(facts, "core file");
+  if (process.origin == Origin::flight_recorder) return titled(title, "", "Flight Recorder dump", width);
   const char* of_more = process.origin == Origin::text ? ", maybe more" : " shown";
   append_clause(facts, counted(process.threads.size(), "thread") + (process.all_threads ? "" : of_more));
   return titled(title, process.command, facts, width);

@@ -6,6 +6,7 @@ It writes FOLDER/TARGET.seeds/ and FOLDER/TARGET.dict. RECORDER is the program r
 
 import hashlib
 import json
+import pickle
 import re
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from pathlib import Path
 from damage.core_image import CoreImage, start_scene
 from fuzz.thin_core import thinned
 
-from harness import matrix
+from harness import matrix, simulated_job
 from harness.native import build
 from harness.program import Program
 from harness.reports import unknot
@@ -24,6 +25,7 @@ from harness.settings import ROOT
 VOCABULARY = {
     "text": ["core/transcript/**/*.cpp", "core/rules/builtin/*.toml"],
     "json": ["core/snapshot/*", "core/rules/builtin/*.toml"],
+    "dump": ["core/torch/*.cpp"],
     "name": ["core/names/*.cpp"],
     "core": ["unwind/core_file/*.cpp"],
     "python": ["core/python/**/*.cpp"],
@@ -49,6 +51,18 @@ def symbols():
     listing = ["nm", "--dynamic", "--just-symbols", "--no-sort", library]
     real = [subprocess.check_output(listing + form).splitlines()[::40] for form in ([], ["--demangle"])]
     return literals("tests/core/names/*.cpp") + real[0] + real[1]
+
+
+def dumps():
+    """The dumps of a job's ranks, joined as dump_fuzzer.cpp splits them."""
+    faults = [{}, {"late": {1}}, {"dead": {2}}, {"skips": {0}}, {"resizes": {3}}]
+    jobs = [simulated_job.run(simulated_job.Mesh(2, 1, 2), steps=3, **fault) for fault in faults]
+    forms = [lambda dump: pickle.dumps(dump, 2), lambda dump: simulated_job.as_json(dump).encode()]
+    return [
+        b"<next rank>".join(form(rank.dump(only_unfinished=True)) for rank in job)
+        for job in jobs
+        for form in forms
+    ]
 
 
 def saved_report(target, *options, **run_options):
@@ -86,7 +100,7 @@ def add_native_cores(folder, seeds):
 
 def main(recorder, folder, *targets):
     folder = Path(folder)
-    seeds = {"text": text_samples(), "name": symbols(), "json": [], "core": [], "python": []}
+    seeds = {"text": text_samples(), "name": symbols(), "dump": dumps(), "json": [], "core": [], "python": []}
     if {"json", "core", "python"} & set(targets):
         add_python_cores(recorder, seeds)
         add_native_cores(folder, seeds)

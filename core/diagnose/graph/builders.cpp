@@ -10,6 +10,7 @@ WaitGraph build_wait_graph(const Report& report) {
   link_tasks_and_futures(builder);
   for (size_t process = 0; process < report.readings.size(); ++process) link_gil(builder, process);
   link_collectives(builder);
+  link_works(builder);
   builder.graph.solve();
   return std::move(builder.graph);
 }

@@ -44,6 +44,8 @@ void link_threads(GraphBuilder& builder);
 void link_tasks_and_futures(GraphBuilder& builder);
 // A collective needs all its members.
 void link_collectives(GraphBuilder& builder);
+// A rank needs its oldest work, and that needs each member which has not reached it.
+void link_works(GraphBuilder& builder);
 // A wait without an owner needs the GIL's waiters, if it keeps the GIL from all who could end it.
 void link_gil(GraphBuilder& builder, size_t process);
 

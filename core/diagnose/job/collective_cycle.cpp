@@ -32,12 +32,20 @@ using History = std::vector<GroupCount>;
 
 History history_of(const Report& report, const RankReading& rank) {
   std::vector<ProcessGroup> groups = report.snapshot.processes[rank.process].process_groups;
+  if (rank.knows_works) {
+    groups.clear();
+    for (const ProcessGroup* group : rank.groups) groups.push_back(*group);
+  }
   std::ranges::sort(groups, {}, [](const ProcessGroup& group) {
     return std::tuple(-static_cast<int64_t>(group.size), group.name.view().size(), group.name.view());
   });
+  const auto unrecorded = [](const ProcessGroup& group) {
+    return group.works ? group.operations.value_or(0) : 0;
+  };
   History history;
   for (const ProcessGroup& group : groups)
-    history.push_back({group.size, group.enqueued.value_or(0), group.completed.value_or(0)});
+    history.push_back({group.size, group.enqueued.value_or(unrecorded(group)),
+                       group.completed.value_or(unrecorded(group))});
   return history;
 }
 
@@ -51,25 +59,6 @@ bool is_earlier(const History& one, const History& other) {
 bool contradict(const History& one, const History& other) {
   return one != other && std::ranges::equal(one, other, {}, &GroupCount::size, &GroupCount::size) &&
          !is_earlier(one, other) && !is_earlier(other, one);
-}
-
-Ranks out_of_step(const Report& report, const Standstill& standstill, const Ranks& cycle) {
-  std::map<History, size_t> counts;
-  for (const RankReading* rank : standstill.waiting) ++counts[history_of(report, *rank)];
-  if (counts.size() > limits::rank_histories) return cycle;
-  std::map<History, size_t> contradictions;
-  size_t most = 0;
-  for (const RankReading* rank : cycle) {
-    const auto [entry, is_new] = contradictions.try_emplace(history_of(report, *rank));
-    if (!is_new) continue;
-    for (const auto& [other, count] : counts) entry->second += contradict(entry->first, other) ? count : 0;
-    most = std::max(most, entry->second);
-  }
-  Ranks odd;
-  std::ranges::copy_if(cycle, std::back_inserter(odd), [&](const RankReading* rank) {
-    return contradictions[history_of(report, *rank)] == most;
-  });
-  return odd;
 }
 
 // Empty unless the knot is one of collectives alone.
@@ -150,13 +139,32 @@ Finding mismatch_of(const Report& report, const Standstill& standstill, const Kn
 
 }  // namespace
 
+Ranks out_of_step(const Report& report, const Ranks& waiting, const Ranks& cycle) {
+  std::map<History, size_t> counts;
+  for (const RankReading* rank : waiting) ++counts[history_of(report, *rank)];
+  if (counts.size() > limits::rank_histories) return cycle;
+  std::map<History, size_t> contradictions;
+  size_t most = 0;
+  for (const RankReading* rank : cycle) {
+    const auto [entry, is_new] = contradictions.try_emplace(history_of(report, *rank));
+    if (!is_new) continue;
+    for (const auto& [other, count] : counts) entry->second += contradict(entry->first, other) ? count : 0;
+    most = std::max(most, entry->second);
+  }
+  Ranks odd;
+  std::ranges::copy_if(cycle, std::back_inserter(odd), [&](const RankReading* rank) {
+    return contradictions[history_of(report, *rank)] == most;
+  });
+  return odd;
+}
+
 std::optional<Finding> find_collective_cycle(const Report& report, const Standstill& standstill) {
   Ranks members;
   for (const Knot& knot : report.graph.knots())
     std::ranges::copy(ranks_in(report, knot), std::back_inserter(members));
   if (members.empty()) return std::nullopt;
   std::ranges::sort(members, {}, &RankReading::rank);
-  const Ranks odd = out_of_step(report, standstill, members);
+  const Ranks odd = out_of_step(report, standstill.waiting, members);
   const ActorId first = report.graph.actor_of(*odd.front()->lead);
   const auto knot = std::ranges::find_if(
       report.graph.knots(), [&](const Knot& each) { return std::ranges::count(each.members, first) > 0; });

@@ -9,6 +9,8 @@
 #include "core/diagnose/job/missing_ranks.h"
 #include "core/diagnose/job/standstill.h"
 #include "core/diagnose/job/straggler.h"
+#include "core/diagnose/job/unnumbered_ranks.h"
+#include "core/diagnose/job/work_findings.h"
 #include "core/job/counters.h"
 #include "core/wording/job_words.h"
 
@@ -74,7 +76,11 @@ Finding waiting_finding(const Report& report, const Standstill& standstill) {
 }  // namespace
 
 std::vector<Finding> find_job_faults(const Report& report) {
-  if (!report.job || !report.job->is_whole_job) return {};
+  if (!report.job) return find_unnumbered_straggler(report);
+  // The works say what is stuck. The threads only show how far the host has run ahead.
+  if (auto findings = find_work_faults(report); !findings.empty() || !report.job->open_works.empty())
+    return findings;
+  if (!report.job->is_whole_job) return {};
   const Standstill standstill(report);
   const bool has_fault = std::ranges::any_of(report.findings, &Finding::is_fault);
   if (auto cycle = find_collective_cycle(report, standstill)) return {*std::move(cycle)};

@@ -106,6 +106,10 @@ bool may_accuse(const Report& report, const Standstill& standstill, const Ranks&
 
 }  // namespace
 
+std::string explain_late_rank(const Report& report, const RankReading& rank, Finding& finding) {
+  return explain(report, rank, finding);
+}
+
 std::optional<Finding> find_straggler(const Report& report, const Standstill& standstill) {
   if (standstill.waiting.empty()) return std::nullopt;
   if (report.graph.size() == 0) return find_straggler(with_wait_graph(report), standstill);

@@ -12,6 +12,7 @@
 #include "core/wording/frame_words.h"
 #include "core/wording/thread_words.h"
 #include "core/wording/wait_words.h"
+#include "core/wording/work_words.h"
 
 namespace unknot::html {
 namespace {
@@ -32,6 +33,8 @@ class PictureMaker {
       : report_(content.report), graph_(report_.graph), list_(content.list), finding_(finding) {}
 
   Picture make() const {
+    if (!finding_.edges.empty() && graph_[finding_.edges.front().from].kind == ActorKind::rank)
+      return works();
     switch (finding_.kind) {
       case FindingKind::deadlock: return cycle();
       case FindingKind::abandoned_lock: return abandoned_lock();
@@ -182,6 +185,30 @@ class PictureMaker {
     return ring(sides.size(), "more class", [&](size_t i) {
       return box_of(sides[i], odd.contains(sides[i].front()->rank) ? Tone::fault : Tone::waiting);
     });
+  }
+
+  Box box_of_queues(const std::set<size_t>& ranks, Tone tone) const {
+    std::vector<int> numbers;
+    std::set<std::string> places;
+    for (const size_t index : ranks) {
+      numbers.push_back(report_.job->ranks[index].rank);
+      places.insert(queue_words(report_.job->ranks[index]));
+    }
+    return {tone, ranks_title(numbers),
+            places.size() == 1 ? *places.begin() : fmt::format("at {} places", places.size()), "#ranks",
+            tone == Tone::waiting ? "wait" : ""};
+  }
+
+  // The ranks that are held up, and those at the root.
+  Picture works() const {
+    std::set<size_t> waiting, named;
+    for (const WaitEdge& edge : finding_.edges) {
+      const Actor& rank = graph_[graph_[edge.from].kind == ActorKind::rank ? edge.from : edge.to];
+      const bool is_named = std::ranges::binary_search(finding_.ranks, report_.job->ranks[rank.index].rank);
+      (is_named ? named : waiting).insert(rank.index);
+    }
+    if (waiting.empty() || named.empty()) return {};
+    return {{box_of_queues(waiting, Tone::waiting), box_of_queues(named, Tone::fault)}};
   }
 
   Picture missing_ranks() const {

@@ -60,7 +60,18 @@ Dump& begin_stop(std::string_view text, Reading& reading) {
   return dump;
 }
 
+// cuda-gdb: "CUDA Exception: Warp Illegal Address", and of a live program also "... received signal
+// CUDA_EXCEPTION_14, Warp Illegal Address."
+void read_cuda_exception(std::string_view text, Reading& reading) {
+  const std::string_view cause =
+      text.starts_with("CUDA") ? after(text, ": ") : after(after(text, " signal "), ", ");
+  begin_stop(text, reading).process.signal =
+      Signal{.name = Text("CUDA_EXCEPTION"), .description = Text(before(cause, "."))};
+  reading.selected.signalled = true;
+}
+
 void read_signal_stop(std::string_view text, Reading& reading) {
+  if (contains(text, " signal CUDA_EXCEPTION")) return read_cuda_exception(text, reading);
   if (text.starts_with("Program terminated") && reading.selected.signalled) return;
   auto signal = read_signal(before(after(text, " signal "), "."));
   if (signal) signal->description = Text(after(signal->description.view(), ", "));
@@ -147,6 +158,7 @@ constexpr LineRule rules[] = {
     {"Thread 9 received signal", read_signal_stop, Place::anywhere, ends_with_stop},
     {"Program received signal", read_signal_stop, Place::anywhere, ends_with_stop},
     {"Program terminated with signal", read_signal_stop, Place::anywhere, ends_with_stop},
+    {"CUDA Exception: ", read_cuda_exception},
     {"Catchpoint 9 (exception", read_catchpoint},
     {"[Switching to ", read_switch, Place::anywhere, ends_with_bracket},
     {"[Current thread is ", read_switch, Place::anywhere, ends_with_bracket},

@@ -1,0 +1,283 @@
+#include "core/diagnose/job/work_findings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/base/scan.h"
+#include "core/diagnose/graph/builders.h"
+#include "core/diagnose/job/straggler.h"
+#include "core/diagnose/job/work_roots.h"
+#include "core/wording/frame_words.h"
+#include "core/wording/job_words.h"
+#include "core/wording/work_words.h"
+
+namespace unknot {
+namespace {
+
+constexpr size_t most_works_told = 3;
+constexpr std::string_view same_order_remedy =
+    "Every rank must call the same collectives in the same order, on tensors of equal size. Look for a "
+    "branch "
+    "that depends on the rank, or on its data.";
+constexpr std::string_view hardware_remedy =
+    "That points at a device or a link, not at the order of the calls. Look for a CUDA error in the ranks' "
+    "logs, "
+    "for Xid lines in dmesg, and at the network.";
+
+bool has_timed_out(const RankReading& rank) {
+  return rank.oldest_work != nullptr && rank.oldest_work->state == WorkState::timed_out;
+}
+
+bool is_watchdog_echo(const Report& report, const Finding& finding) {
+  if (finding.kind != FindingKind::exception || finding.threads.empty()) return false;
+  const auto& exception = report.thread(finding.threads.front()).exception;
+  return exception && contains(exception->message, "Watchdog caught collective operation timeout");
+}
+
+// As the ranks that are not at fault have it, if any do.
+OpenWork without(const Roots& roots, const OpenWork& open) {
+  OpenWork rest = open;
+  std::erase_if(rest.unfinished,
+                [&](const OpenWork::Issued& each) { return roots.ranks.contains(each.rank); });
+  return rest.unfinished.empty() ? open : rest;
+}
+
+class WorkFindings {
+ public:
+  explicit WorkFindings(const Report& report) : report_(report), job_(*report.job) {}
+
+  std::vector<Finding> find() const {
+    std::vector<Finding> findings;
+    const Roots differing = differing_ranks(job_);
+    // A mismatched collective may end on some ranks only, and put anything after it out of step.
+    if (!differing.ranks.empty()) return {different_calls(differing)};
+    const Roots stalled = stalled_ranks(job_);
+    if (!stalled.ranks.empty()) findings.push_back(stalled_devices(stalled));
+    if (const Roots late = idle_awaited_ranks(report_, stalled); !late.ranks.empty())
+      findings.push_back(stragglers(late));
+    if (!findings.empty()) return findings;
+    if (const Roots odd = ranks_out_of_order(report_); !odd.ranks.empty()) return {different_order(odd)};
+    if (const Roots endless = endless_works(report_); !endless.works.empty()) return {endless_work(endless)};
+    return {};
+  }
+
+  // The works that hold ranks up, where none of them shows why.
+  Finding unexplained() const {
+    Roots roots;
+    for (const OpenWork& open : job_.open_works) {
+      if (holds_up_a_rank(job_, open)) roots.works.push_back(&open);
+    }
+    std::ranges::stable_sort(roots.works, std::greater(), [](const OpenWork* open) {
+      return std::tuple(open->work->state == WorkState::timed_out, !open->unknown.empty(),
+                        open->unfinished.size());
+    });
+    const bool timed_out = std::ranges::any_of(job_.ranks, has_timed_out);
+    Finding finding = finding_of(timed_out ? FindingKind::exception : FindingKind::blocked, roots);
+    finding.is_inconclusive = !timed_out;
+    finding.summary = timed_out ? "NCCL's watchdog timed out" : "the unfinished works show no rank at fault";
+    if (!roots.works.empty()) finding.summary += ": " + waiters(*roots.works.front());
+    finding.remedy =
+        "Look first at the members that are not seen: one that is late or dead reports nothing. "
+        "If all have issued the same work, look at the devices and the network.";
+    if (std::ranges::any_of(job_.open_works, &OpenWork::is_outdated))
+      finding.remedy =
+          "The ranks were read at different times, while the job made progress. Read them when it hangs.";
+    return finding;
+  }
+
+ private:
+  std::vector<int> numbers(const auto& indices) const {
+    std::vector<int> ranks;
+    for (const size_t index : indices) ranks.push_back(job_.ranks[index].rank);
+    return ranks;
+  }
+
+  std::vector<int> issuers(const std::vector<OpenWork::Issued>& issued) const {
+    std::vector<int> ranks;
+    for (const OpenWork::Issued& each : issued) ranks.push_back(job_.ranks[each.rank].rank);
+    return ranks;
+  }
+
+  std::string waiters(const OpenWork& open) const {
+    const Sides sides = sides_of(open);
+    const Work& work = sides.empty() ? *open.work : *sides.front().front().work;
+    const std::vector<int> ranks = work.point_to_point
+                                       ? std::vector{job_.ranks[open.rank].rank}
+                                       : issuers(sides.size() > 1 ? sides.front() : open.unfinished);
+    return fmt::format("{} in {} ({}){}", ranks_with_verb(ranks, "waits", "wait"), work_words(work),
+                       work_position(*open.group, work), work_site(work));
+  }
+
+  std::string standings(const OpenWork& open) const {
+    std::string text = capitalised(waiters(open));
+    const Work& work = *open.work;
+    if (work.state == WorkState::timed_out && work.age)
+      text += fmt::format(", and timed out after {:.0f} s", *work.age);
+    if (work.state == WorkState::timed_out && work.input_elements && sides_of(open).size() < 2)
+      text += fmt::format(" with {} elements", *work.input_elements);
+    const auto add = [&](const std::vector<int>& ranks, std::string_view what) {
+      if (!ranks.empty()) text += fmt::format("; {} {}", ranks_with_verb(ranks, "has", "have"), what);
+    };
+    add(numbers(open.absent), work.point_to_point ? "not begun the other half" : "not begun it");
+    add(numbers(open.finished), "finished it");
+    add(open.unknown, "left no record of it");
+    return text + ".";
+  }
+
+  std::string others_wait(const Roots& roots) const {
+    std::vector<int> ranks;
+    for (size_t index = 0; index < job_.ranks.size(); ++index) {
+      if (job_.ranks[index].oldest_work != nullptr && !roots.ranks.contains(index))
+        ranks.push_back(job_.ranks[index].rank);
+    }
+    return ranks.empty() ? "" : ", while " + ranks_with_verb(ranks, "waits", "wait");
+  }
+
+  // From each rank to its oldest work and to those that show the fault, and on to the ranks that these lack.
+  std::vector<WaitEdge> edges(const Roots& roots) const {
+    const WaitGraph& graph = report_.graph;
+    const std::set<const OpenWork*> telling(roots.works.begin(), roots.works.end());
+    std::vector<WaitEdge> found;
+    std::set<ActorId> works;
+    for (ActorId id = 0; id < graph.size(); ++id) {
+      if (graph[id].kind != ActorKind::rank) continue;
+      for (const WaitEdge& edge : graph[id].waits_for) {
+        if (!edge.binds && !telling.contains(&job_.open_works[graph[edge.to].index])) continue;
+        found.push_back(edge);
+        works.insert(edge.to);
+      }
+    }
+    for (const ActorId id : works) std::ranges::copy(graph[id].waits_for, std::back_inserter(found));
+    return found;
+  }
+
+  Finding finding_of(FindingKind kind, const Roots& roots) const {
+    Finding finding{.kind = kind, .ranks = numbers(roots.ranks), .edges = edges(roots)};
+    for (const size_t index : roots.ranks) {
+      if (const auto lead = job_.ranks[index].lead) finding.threads.push_back(*lead);
+    }
+    for (const OpenWork* open : std::span(roots.works).first(std::min(roots.works.size(), most_works_told)))
+      finding.evidence.push_back(standings(*open));
+    return finding;
+  }
+
+  Finding different_calls(const Roots& roots) const {
+    Finding finding = finding_of(FindingKind::collective_mismatch, roots);
+    const OpenWork& open = *roots.works.front();
+    const Sides sides = sides_of(open);
+    const Work& usual = *sides[0].front().work;
+    const Work& odd = *sides[1].front().work;
+    const auto call = [&](const std::vector<OpenWork::Issued>& side) {
+      const Work& work = *side.front().work;
+      std::string text =
+          fmt::format("{} {}", ranks_with_verb(issuers(side), "calls", "call"), work_words(work));
+      if (usual.name == odd.name && work.input_elements)
+        text += fmt::format(" on {} elements", *work.input_elements);
+      if (usual.name == odd.name && usual.element_type != odd.element_type)
+        text += " of " + work.element_type.str();
+      return text + work_site(work);
+    };
+    finding.summary =
+        fmt::format("{}, but {}, as {}", call(sides[1]), call(sides[0]), work_position(*open.group, usual));
+    if (open.knows_members) finding.certainty = Certainty::proven;
+    if (sides[0].size() == sides[1].size())
+      finding.evidence.emplace_back("Neither side has the majority, so both are named.");
+    finding.remedy = same_order_remedy;
+    return finding;
+  }
+
+  Finding different_order(const Roots& roots) const {
+    Finding finding = finding_of(FindingKind::collective_mismatch, roots);
+    const RankReading& first = job_.ranks[*roots.ranks.begin()];
+    finding.summary = fmt::format("{} out of step", ranks_with_verb(finding.ranks, "is", "are"));
+    if (first.oldest_work != nullptr) {
+      finding.summary +=
+          fmt::format(": rank {} waits in {} ({}){}, but {}", first.rank, work_words(*first.oldest_work),
+                      work_position(*first.oldest_group, *first.oldest_work), work_site(*first.oldest_work),
+                      waiters(without(roots, *roots.works.front())));
+    }
+    finding.evidence.emplace_back("The ranks wait for each other, each in another work.");
+    finding.remedy = same_order_remedy;
+    return finding;
+  }
+
+  Finding stalled_devices(const Roots& roots) const {
+    Finding finding = finding_of(FindingKind::stuck_collective, roots);
+    const std::string_view verb = roots.works.front()->finished.empty() ? "started" : "finished";
+    finding.summary = fmt::format("{0} not {1} work that {2} peers have {1}{3}",
+                                  ranks_with_verb(finding.ranks, "has", "have"), verb,
+                                  finding.ranks.size() == 1 ? "its" : "their", others_wait(roots));
+    finding.remedy = hardware_remedy;
+    return finding;
+  }
+
+  Finding endless_work(const Roots& roots) const {
+    Finding finding = finding_of(FindingKind::stuck_collective, roots);
+    finding.summary = waiters(*roots.works.front()) + ", which every member has begun";
+    // That is no proof: a rank that logs its loss also stops issuing.
+    std::set<size_t> behind;
+    for (const OpenWork& open : job_.open_works) behind.insert(open.absent.begin(), open.absent.end());
+    std::erase_if(behind, [&](size_t rank) {
+      return std::ranges::count(roots.works.front()->unfinished, rank, &OpenWork::Issued::rank) == 0;
+    });
+    finding.evidence.push_back(
+        behind.empty() ? "Nothing singles out one of them."
+                       : capitalised(ranks_with_verb(numbers(behind), "has", "have")) +
+                             " issued less than others: after an error, or by waiting for the GPU sooner.");
+    finding.remedy = hardware_remedy;
+    return finding;
+  }
+
+  Finding stragglers(const Roots& roots) const {
+    Finding finding = finding_of(FindingKind::straggler, roots);
+    finding.summary = fmt::format("{} issued no more work{}", ranks_with_verb(finding.ranks, "has", "have"),
+                                  others_wait(roots));
+    finding.remedy =
+        "The cause is in the late rank's own code. Look in its log, or add its core or its stacks to these "
+        "files.";
+    if (finding.threads.empty()) return finding;
+    const RankReading& shown = *rank_led_by(report_, finding.threads.front());
+    finding.remedy = "Fix what it is waiting for; the other ranks go on once it reaches the collective.";
+    const auto place = std::ssize(finding.evidence);
+    const std::string doing = explain_late_rank(report_, shown, finding);
+    finding.evidence.insert(finding.evidence.begin() + place,
+                            fmt::format("{} {}.", capitalised(rank_on_host(report_, shown)), doing));
+    return finding;
+  }
+
+  const Report& report_;
+  const JobReading& job_;
+};
+
+}  // namespace
+
+std::vector<Finding> find_work_faults(const Report& report) {
+  const JobReading& job = *report.job;
+  const bool has_threads =
+      std::ranges::any_of(job.ranks, [](const RankReading& rank) { return rank.lead.has_value(); });
+  if (job.open_works.empty()) {
+    if (has_threads || !report.findings.empty() || std::ranges::none_of(job.ranks, &RankReading::knows_works))
+      return {};
+    return {{.kind = FindingKind::blocked,
+             .summary = "no rank that was read has an unfinished work",
+             .remedy = "If the job hung, it was outside the collectives that were recorded.",
+             .is_inconclusive = !job.absent.empty()}};
+  }
+  if (report.graph.size() == 0) return find_work_faults(with_wait_graph(report));
+  const WorkFindings works(report);
+  std::vector<Finding> findings = works.find();
+  if (!findings.empty()) return findings;
+  // One rank's own exception says all that its log does.
+  const bool is_news =
+      report.findings.empty() || (job.is_whole_job && std::ranges::any_of(job.ranks, has_timed_out));
+  return is_news ? std::vector{works.unexplained()} : findings;
+}
+
+void drop_watchdog_echoes(Report& report) {
+  if (!report.job || !report.job->is_whole_job || std::ranges::none_of(report.job->ranks, has_timed_out))
+    return;
+  std::erase_if(report.findings, [&](const Finding& finding) { return is_watchdog_echo(report, finding); });
+}
+
+}  // namespace unknot
