@@ -6,9 +6,8 @@ find_path(IBERTY_INCLUDE_DIR libiberty/demangle.h REQUIRED)
 include(${PROJECT_SOURCE_DIR}/cmake/Demangler.cmake)
 
 unknot_sources(sources)
-# Each text format and each processor has the same parts, under the same file-local names.
-file(GLOB alike CONFIGURE_DEPENDS transcript/formats/*.cpp target/processor/aarch64.cpp)
-set_source_files_properties(${alike} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Each processor has the same parts, under the same file-local names.
+set_source_files_properties(target/processor/aarch64.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_library(unknot_core STATIC ${sources})
 target_include_directories(unknot_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_include_directories(unknot_core SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR} ${UTF8CPP_INCLUDE_DIR} ${IBERTY_INCLUDE_DIR})

@@ -165,8 +165,8 @@ def test_no_block_escapes_and_no_scene_is_left_over():
         assert not any(map(CALLS_UNKNOT.search, block.text.splitlines())), block
 
 
-def test_the_example_of_rules_loads(desk):
-    (block,) = [block for block in BLOCKS if block.language == "toml"]
+@pytest.mark.parametrize("block", [block for block in BLOCKS if block.language == "toml"])
+def test_an_example_of_rules_loads(desk, block):
     (desk.folder / "rules.toml").write_text(block.text)
     run(desk, "unknot --rules rules.toml hang.json")
 

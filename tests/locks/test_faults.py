@@ -14,6 +14,7 @@ from harness.reports import report, thread_named, threads
 FAULTS = {
     "plain_locks": ("deadlock", "likely", {"one", "two"}),
     "locks_by_hand": ("deadlock", "likely", {"one", "two"}),
+    "locks_behind_context_managers": ("deadlock", "likely", {"one", "two"}),
     "locks_without_source": ("deadlock", "likely", {"one", "two"}),
     "own_pool": ("deadlock", "likely", {"one"}),
     "full_pool": ("deadlock", "likely", {"one", "two", "three"}),

@@ -39,7 +39,7 @@ Frame eu_stack_frame(std::string_view text, Reading& reading) {
   return frame;
 }
 
-void read_thread(std::string_view text, Reading& reading) {
+void read_elfutils_thread(std::string_view text, Reading& reading) {
   ThreadLabel label;
   label.thread.tid = number_after<ThreadId>(text, text.starts_with("TID") ? "TID" : "thread");
   reading.end_trace();
@@ -48,7 +48,7 @@ void read_thread(std::string_view text, Reading& reading) {
   reading.begin_thread(Format::elfutils, std::move(label));
 }
 
-void read_process(std::string_view text, Reading& reading) {
+void read_elfutils_process(std::string_view text, Reading& reading) {
   take_while(text, [](char c) { return !is_digit(c); });
   const auto pid = take_number<ProcessId>(text);
   reading.end_trace();
@@ -63,7 +63,7 @@ void read_signal_field(std::string_view text, Reading& reading) {
   reading.dump(Format::elfutils).process.signal = read_signal("SIG" + std::string(between(text, "(", ")")));
 }
 
-void read_command(std::string_view text, Reading& reading) {
+void read_elfutils_command(std::string_view text, Reading& reading) {
   if (!reading.in_dump(Format::elfutils)) return;
   reading.dump(Format::elfutils).process.command = before(trim(after(text, ":")), " Executable: ");
 }
@@ -73,21 +73,21 @@ bool is_signal_field(std::string_view text) {
   return !name.empty() && std::ranges::all_of(name, [](char c) { return is_upper(c) || is_digit(c); });
 }
 
-constexpr LineRule rules[] = {
-    {"TID 9:", read_thread, Place::anywhere},
-    {"Stack trace of thread 9", read_thread, Place::anywhere},
-    {"PID 9 - process", read_process, Place::anywhere},
-    {"PID 9 - core", read_process, Place::anywhere},
-    {"PID: 9 (", read_process, Place::anywhere},
-    {"Process 9 (", read_process, Place::anywhere, nullptr,
+constexpr LineRule elfutils_lines[] = {
+    {"TID 9:", read_elfutils_thread, Place::anywhere},
+    {"Stack trace of thread 9", read_elfutils_thread, Place::anywhere},
+    {"PID 9 - process", read_elfutils_process, Place::anywhere},
+    {"PID 9 - core", read_elfutils_process, Place::anywhere},
+    {"PID: 9 (", read_elfutils_process, Place::anywhere},
+    {"Process 9 (", read_elfutils_process, Place::anywhere, nullptr,
      [](std::string_view text) { return contains(text.substr(0, 64), ") of user "); }},
     {"Signal: 9 (", read_signal_field, Place::anywhere, nullptr, is_signal_field},
-    {"Command Line: ", read_command, Place::anywhere},
+    {"Command Line: ", read_elfutils_command, Place::anywhere},
 };
 
 }  // namespace
 
-LineRules elfutils_rules() { return rules; }
+LineRules elfutils_rules() { return elfutils_lines; }
 
 bool read_elfutils_frame(const NumberedFrame& numbered, Reading& reading) {
   // gdb and the sanitizers can have frames without "in", such as "#3 0x7f00 (library+0x12)".

@@ -21,7 +21,7 @@ void read_fatal_error(std::string_view text, Reading& reading) {
   reading.dump(Format::faulthandler).process.signal = signal;
 }
 
-void read_thread(std::string_view text, Reading& reading) {
+void read_faulthandler_thread(std::string_view text, Reading& reading) {
   ThreadLabel label;
   label.handle = address_after(text, "hread");
   label.thread.name = Text(between(text, " [", "] ("));
@@ -30,14 +30,14 @@ void read_thread(std::string_view text, Reading& reading) {
   reading.follower = read_python_details;
 }
 
-bool is_thread(std::string_view text) {
+bool is_faulthandler_thread(std::string_view text) {
   take_word(text);
   take_word(text);
   return text.empty() || starts_with_any(text, {"(most", "["});
 }
 
 void read_lone_stack(std::string_view text, Reading& reading) {
-  read_thread(text, reading);
+  read_faulthandler_thread(text, reading);
   reading.dump(Format::faulthandler).process.all_threads = false;
 }
 
@@ -61,12 +61,12 @@ void read_c_frame(std::string_view text, Reading& reading) {
 
 Ending c_frame_ending(std::string_view text) { return contains(text, "]") ? Ending::done : Ending::open; }
 
-constexpr LineRule rules[] = {
+constexpr LineRule faulthandler_lines[] = {
     {"Fatal Python error: ", read_fatal_error, Place::anywhere},
     {"Windows fatal exception: ", read_fatal_error, Place::anywhere},
     {"Timeout (9:9:9", read_timeout, Place::anywhere},
-    {"Current thread 0x", read_thread, Place::anywhere, ends_with_colon},
-    {"Thread 0x", read_thread, Place::anywhere, ends_with_colon, is_thread},
+    {"Current thread 0x", read_faulthandler_thread, Place::anywhere, ends_with_colon},
+    {"Thread 0x", read_faulthandler_thread, Place::anywhere, ends_with_colon, is_faulthandler_thread},
     {"Stack (most recent call first)", read_lone_stack, Place::anywhere},
     {"Current thread's C stack", read_c_stack, Place::anywhere},
     {"Binary file \"", read_c_frame, Place::anywhere, c_frame_ending},
@@ -74,6 +74,6 @@ constexpr LineRule rules[] = {
 
 }  // namespace
 
-LineRules faulthandler_rules() { return rules; }
+LineRules faulthandler_rules() { return faulthandler_lines; }
 
 }  // namespace unknot::transcript

@@ -10,7 +10,7 @@
 namespace unknot::transcript {
 namespace {
 
-struct Parts {
+struct GdbParts {
   std::string_view symbol;
   std::string_view arguments;
   std::string_view module;
@@ -49,7 +49,7 @@ std::string_view module_at_start(std::string_view text) {
 }
 
 // Reads what follows the arguments.
-bool read_place(std::string_view text, Parts& parts) {
+bool read_place(std::string_view text, GdbParts& parts) {
   if (skip_shape(text, " at ")) {
     // With a frame filter loaded, gdb says "at" before a library too.
     const std::string_view word = first_word(text);
@@ -74,11 +74,11 @@ size_t find_empty_arguments(std::string_view text) {
   return npos;
 }
 
-Parts split(std::string_view text) {
+GdbParts split_gdb_frame(std::string_view text) {
   skip_shape(text, "in ");
   // A frame filter leaves the name empty where gdb itself says "??".
   const size_t open = text.starts_with("()") ? 0 : std::min(find_arguments(text), find_empty_arguments(text));
-  Parts parts{.symbol = trim(text.substr(0, open))};
+  GdbParts parts{.symbol = trim(text.substr(0, open))};
   if (open == npos) return parts;
   if (open == 0 && text.starts_with("()")) parts.symbol = "??";
   parts.has_call = true;
@@ -130,7 +130,7 @@ bool read_py_bt_full(const NumberedFrame& numbered, Reading& reading) {
 
 // The sanitizers number their frames like gdb: "in function file:line" or "in function (library+0x12)".
 // So does Xcode: "in function at file:line".
-void split_sanitizer_frame(Parts& parts) {
+void split_sanitizer_frame(GdbParts& parts) {
   const size_t space = parts.symbol.rfind(' ');
   if (space == npos) return;
   std::string_view last = parts.symbol.substr(space + 1);
@@ -151,7 +151,7 @@ void note_locals(std::string_view text, Reading& reading) {
 Ending gdb_frame_ending(std::string_view rest) {
   if (rest.starts_with('<') && rest.ends_with('>')) return Ending::done;
   if (rest.starts_with("Frame 0x")) return described_python_frame(rest) ? Ending::done : Ending::open;
-  const Parts parts = split(rest);
+  const GdbParts parts = split_gdb_frame(rest);
   if (!parts.whole) return Ending::open;
   const bool path_is_cut = !parts.source && parts.module.empty() && contains(rest, ") at /");
   return path_is_cut ? Ending::unsure : Ending::done;
@@ -169,7 +169,7 @@ bool read_gdb_frame(const NumberedFrame& numbered, Reading& reading) {
   if (read_py_bt_full(numbered, reading)) return true;
 
   const std::string text = without_rtti_warnings(numbered.rest);
-  Parts parts = split(text);
+  GdbParts parts = split_gdb_frame(text);
   if (!parts.has_call && numbered.has_address) split_sanitizer_frame(parts);
   const bool is_name =
       !contains(parts.symbol, " ") || contains_any(parts.symbol, {"::", "(", "<", "[", "operator"});

@@ -48,7 +48,7 @@ Ending assertion_ending(std::string_view text) {
   return contains(text, "failed") ? Ending::done : Ending::open;
 }
 
-constexpr LineRule rules[] = {
+constexpr LineRule last_words_lines[] = {
     {"terminate called after throwing", read_terminate, Place::anywhere, terminate_ending},
     {"what():", read_what, Place::anywhere, ends_in_prose},
     {"terminating with uncaught exception", read_terminating, Place::anywhere, ends_in_prose},
@@ -73,6 +73,6 @@ constexpr LineRule rules[] = {
 
 }  // namespace
 
-LineRules last_words_rules() { return rules; }
+LineRules last_words_rules() { return last_words_lines; }
 
 }  // namespace unknot::transcript

@@ -7,7 +7,7 @@
 namespace unknot::transcript {
 namespace {
 
-struct Parts {
+struct LldbParts {
   std::string_view module;
   std::string_view call;
   std::optional<SourcePlace> source;
@@ -16,7 +16,7 @@ struct Parts {
 };
 
 // Removes the place or offset, with any prose after it.
-void take_end(Parts& parts) {
+void take_end(LldbParts& parts) {
   for (size_t at = parts.call.rfind(" at "); at != npos && at > 0 && !parts.source;
        at = parts.call.rfind(" at ", at - 1)) {
     const std::string_view rest = parts.call.substr(at + 4);
@@ -35,12 +35,12 @@ void take_end(Parts& parts) {
   parts.has_end = parts.source || has_offset;
 }
 
-Parts split(std::string_view text) {
+LldbParts split_lldb_frame(std::string_view text) {
   text = trim(after(text, ":"));
   take_address(text);
   text = trim(text);
   skip_end(text, "*");  // The mark of the next line, in a trace on one line.
-  Parts parts{before(text, "`"), after(text, "`")};
+  LldbParts parts{before(text, "`"), after(text, "`")};
   if (!contains(text, "`")) parts.module = first_word(text);
   take_end(parts);
   while (skip_end(parts.call, "[opt]") || skip_end(parts.call, "[artificial]")) {
@@ -54,16 +54,16 @@ Parts split(std::string_view text) {
   return parts;
 }
 
-Ending frame_ending(std::string_view text) {
-  const Parts parts = split(text);
+Ending lldb_frame_ending(std::string_view text) {
+  const LldbParts parts = split_lldb_frame(text);
   if (parts.has_end) return Ending::done;
   const bool open = !contains(text, "`") || contains(parts.module, " ") || has_open_bracket(parts.call) ||
                     ends_with_any(text, {" at", " +", "`", ":"});
   return open ? Ending::open : Ending::unsure;
 }
 
-void read_frame(std::string_view text, Reading& reading) {
-  const Parts parts = split(text);
+void read_lldb_frame(std::string_view text, Reading& reading) {
+  const LldbParts parts = split_lldb_frame(text);
   const auto number = number_after(text, "#");
   if (!number || !(address_after(text, ":") || contains(text, "`"))) return reading.count_unreadable();
   const size_t open = find_arguments(parts.call);
@@ -78,7 +78,7 @@ void read_frame(std::string_view text, Reading& reading) {
   reading.add_frame(std::move(frame));
 }
 
-void read_header(std::string_view text, Reading& reading) {
+void read_lldb_header(std::string_view text, Reading& reading) {
   ThreadLabel label;
   label.thread.number = number_after(text, "#");
   const auto tid = address_after(text, "tid =");
@@ -103,7 +103,7 @@ void read_header(std::string_view text, Reading& reading) {
   reading.begin_thread(Format::lldb, std::move(label)).may_be_echo = reading.echoing;
 }
 
-bool is_header(std::string_view text) {
+bool is_lldb_header(std::string_view text) {
   skip_shape(text, "thread #9");
   return text.empty() ||
          starts_with_any(text, {", name", ", queue", ", stop", ": tid", ", tid", ", activity"}) ||
@@ -123,7 +123,7 @@ void read_stop(std::string_view text, Reading& reading) {
   reading.echoing = true;
 }
 
-void read_prompt(std::string_view text, Reading& reading) {
+void read_lldb_prompt(std::string_view text, Reading& reading) {
   reading.end_trace();
   take_word(text);
   const bool backtrace = first_word(text) == "bt" || contains(text, "backtrace");
@@ -132,15 +132,15 @@ void read_prompt(std::string_view text, Reading& reading) {
 }
 
 // PyTorch's frames, which start alike, are tried first.
-constexpr LineRule rules[] = {
-    {"frame #9:", read_frame, Place::anywhere, frame_ending},
-    {"thread #9", read_header, Place::anywhere, header_ending, is_header},
+constexpr LineRule lldb_lines[] = {
+    {"frame #9:", read_lldb_frame, Place::anywhere, lldb_frame_ending},
+    {"thread #9", read_lldb_header, Place::anywhere, header_ending, is_lldb_header},
     {"Process 9 stopped", read_stop, Place::anywhere},
-    {"(lldb)", read_prompt, Place::anywhere},
+    {"(lldb)", read_lldb_prompt, Place::anywhere},
 };
 
 }  // namespace
 
-LineRules lldb_rules() { return rules; }
+LineRules lldb_rules() { return lldb_lines; }
 
 }  // namespace unknot::transcript

@@ -26,7 +26,7 @@ size_t find_address(std::string_view text) {
              : npos;
 }
 
-bool is_frame(std::string_view text) { return find_address(text) != npos; }
+bool is_macos_frame(std::string_view text) { return find_address(text) != npos; }
 
 // Where the " + 12" that ends the symbol does; npos if there is none.
 size_t find_end(std::string_view text) {
@@ -37,7 +37,7 @@ size_t find_end(std::string_view text) {
   return npos;
 }
 
-Ending frame_ending(std::string_view text) {
+Ending macos_frame_ending(std::string_view text) {
   return find_end(text) != npos || text.ends_with("???") ? Ending::done : Ending::open;
 }
 
@@ -67,30 +67,30 @@ std::string_view take_frame(std::string_view text, Reading& reading) {
 }
 
 void read_frames(std::string_view text, Reading& reading) {
-  while (is_frame(text)) text = take_frame(text, reading);
+  while (is_macos_frame(text)) text = take_frame(text, reading);
 }
 
 // "Thread 0 Crashed:: name  Dispatch queue: queue". Its frames follow on the line if all is on one.
-void read_header(std::string_view text, Reading& reading) {
+void read_macos_header(std::string_view text, Reading& reading) {
   ThreadLabel label;
   label.thread.number = number_after(text, "Thread");
   label.signalled = has_shape(text, "Thread 9 Crashed");
   size_t frames = text.find(" 0 ", text.find(':'));
-  while (frames != npos && !is_frame(text.substr(frames + 1))) frames = text.find(" 0 ", frames + 1);
+  while (frames != npos && !is_macos_frame(text.substr(frames + 1))) frames = text.find(" 0 ", frames + 1);
   label.thread.name = Text(trim(before(after(text.substr(0, frames), "::"), "Dispatch queue:")));
   reading.begin_thread(Format::macos, std::move(label));
   if (frames != npos) read_frames(text.substr(frames + 1), reading);
 }
 
-bool is_header(std::string_view text) {
+bool is_macos_header(std::string_view text) {
   skip_shape(text, "Thread 9:");
-  return text.empty() || text.starts_with(':') || is_frame(trim(text));
+  return text.empty() || text.starts_with(':') || is_macos_frame(trim(text));
 }
 
 // A log may say "Thread 1:" before any tool's frames.
 void read_bare_header(std::string_view text, Reading& reading) {
   if (text.size() > std::string_view("Thread 1000:").size() || reading.in_dump(Format::macos))
-    return read_header(text, reading);
+    return read_macos_header(text, reading);
   reading.end_trace();
   reading.announced_number = number_after(text, "Thread");
 }
@@ -99,7 +99,7 @@ bool is_process(std::string_view text) {
   return has_shape(after(text.substr(0, 2 * longest_module), " ["), "9]");
 }
 
-void read_process(std::string_view text, Reading& reading) {
+void read_macos_process(std::string_view text, Reading& reading) {
   if (reading.in_dump(Format::macos) && reading.dump(Format::macos).empty() && !reading.trace &&
       reading.dump(Format::macos).process.pid) {
     return;  // "Parent Process:", in a report on one line.
@@ -122,11 +122,11 @@ void read_exception_codes(std::string_view text, Reading& reading) {
     signal->fault_address = Address(*address);
 }
 
-constexpr LineRule rules[] = {
-    {"9 ", read_frames, Place::line_start, frame_ending, is_frame},
-    {"Thread 9 Crashed:", read_header, Place::anywhere},
-    {"Thread 9:", read_bare_header, Place::anywhere, nullptr, is_header},
-    {"Process: ", read_process, Place::anywhere, nullptr, is_process},
+constexpr LineRule macos_lines[] = {
+    {"9 ", read_frames, Place::line_start, macos_frame_ending, is_macos_frame},
+    {"Thread 9 Crashed:", read_macos_header, Place::anywhere},
+    {"Thread 9:", read_bare_header, Place::anywhere, nullptr, is_macos_header},
+    {"Process: ", read_macos_process, Place::anywhere, nullptr, is_process},
     {"Exception Type: EXC_", read_exception_type, Place::anywhere},
     {"Exception Codes: KERN_", read_exception_codes, Place::anywhere},
     {"Exception Subtype: KERN_", read_exception_codes, Place::anywhere},
@@ -134,6 +134,6 @@ constexpr LineRule rules[] = {
 
 }  // namespace
 
-LineRules macos_rules() { return rules; }
+LineRules macos_rules() { return macos_lines; }
 
 }  // namespace unknot::transcript

@@ -7,7 +7,7 @@
 namespace unknot::transcript {
 namespace {
 
-std::optional<NumberedFrame> split(std::string_view text) {
+std::optional<NumberedFrame> split_numbered_frame(std::string_view text) {
   skip(text, "#");
   const auto number = take_number(text);
   if (!number || !(skip_spaces(text) || text.empty())) return std::nullopt;
@@ -19,14 +19,14 @@ bool is_from_elfutils(const NumberedFrame& frame) {
   return frame.has_address && first_word(frame.rest) != "in";
 }
 
-bool may_be_frame(std::string_view text) {
-  const auto frame = split(text);
+bool may_be_numbered_frame(std::string_view text) {
+  const auto frame = split_numbered_frame(text);
   return frame && (frame->has_address || frame->rest.empty() || !is_digit(frame->rest.front()));
 }
 
 // Prose has "#12" too, so within a line it takes an address, or a function with its arguments.
 bool is_surely_frame(std::string_view text) {
-  auto frame = split(text.substr(0, limits::name_length));
+  auto frame = split_numbered_frame(text.substr(0, limits::name_length));
   if (!frame || frame->has_address || frame->rest.starts_with("<signal handler")) return frame.has_value();
   const std::string_view name = take_word(frame->rest);
   return contains(name, "::") || contains(first_word(frame->rest), "::") ||
@@ -37,12 +37,12 @@ bool is_surely_frame(std::string_view text) {
 
 // People take the "#" out or set it apart, so that it makes no heading and no link to an issue.
 bool has_lost_its_mark(std::string_view text) {
-  const auto frame = split(text);
+  const auto frame = split_numbered_frame(text);
   return frame && frame->has_address && frame->rest.starts_with("in ") && contains(frame->rest, "(");
 }
 
 Ending ending(std::string_view text) {
-  const NumberedFrame frame = *split(text);
+  const NumberedFrame frame = *split_numbered_frame(text);
   if (is_from_elfutils(frame)) {
     return has_open_bracket(frame.rest) || frame.rest.ends_with(" -") ? Ending::open : Ending::unsure;
   }
@@ -50,7 +50,7 @@ Ending ending(std::string_view text) {
 }
 
 void read(std::string_view text, Reading& reading) {
-  const auto frame = split(text);
+  const auto frame = split_numbered_frame(text);
   if (!frame) return;
   if (is_from_elfutils(*frame) ? read_elfutils_frame(*frame, reading)
                                : read_captured_frame(*frame, reading) || read_gdb_frame(*frame, reading)) {
@@ -61,20 +61,20 @@ void read(std::string_view text, Reading& reading) {
   if (in_turn) reading.trace->last_number = frame->number;
 }
 
-constexpr LineRule rules[] = {
+constexpr LineRule numbered_lines[] = {
     {"#9", read, Place::anywhere, ending, is_surely_frame},
-    {"#9", read, Place::line_start, ending, may_be_frame},
+    {"#9", read, Place::line_start, ending, may_be_numbered_frame},
     {"9 0x", read, Place::line_start, ending, has_lost_its_mark},
 };
 
 }  // namespace
 
-LineRules numbered_frame_rules() { return rules; }
+LineRules numbered_frame_rules() { return numbered_lines; }
 
 bool is_next_numbered_frame(std::string_view earlier, std::string_view text) {
   if (!text.starts_with('#')) return false;
-  const auto first = earlier.starts_with('#') ? split(earlier) : std::nullopt;
-  const auto second = split(text);
+  const auto first = earlier.starts_with('#') ? split_numbered_frame(earlier) : std::nullopt;
+  const auto second = split_numbered_frame(text);
   return first && second && second->number - 1 == first->number;
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t frame_indent = 4;
 
-struct Parts {
+struct PySpyParts {
   std::string_view function;
   SourcePlace place;
   std::string_view rest;
@@ -25,7 +25,7 @@ bool is_python_file(std::string_view file) {
 }
 
 // The first " (place)" ends the frame: a C++ name has brackets too, but no place in them.
-std::optional<Parts> split(std::string_view text) {
+std::optional<PySpyParts> split_py_spy_frame(std::string_view text) {
   text = text.substr(0, limits::text_frame_bytes);
   for (size_t open = text.find(" ("); open != npos; open = text.find(" (", open + 1)) {
     const size_t close = text.find(')', open);
@@ -36,13 +36,13 @@ std::optional<Parts> split(std::string_view text) {
     const bool is_module = !inside.empty() && inside.find_first_of(" *&:(") == npos &&
                            (rest.empty() || contains(inside, ".") || inside.starts_with("python"));
     if ((place || is_module) && (rest.empty() || rest.starts_with(' '))) {
-      return Parts{trim(text.substr(0, open)), place.value_or(SourcePlace{inside}), trim(rest)};
+      return PySpyParts{trim(text.substr(0, open)), place.value_or(SourcePlace{inside}), trim(rest)};
     }
   }
   return std::nullopt;
 }
 
-void add_frame(const Parts& parts, Reading& reading) {
+void py_spy_add_frame(const PySpyParts& parts, Reading& reading) {
   const auto [file, line] = parts.place;
   const bool bare_script =
       line > 0 && !contains(file, ".") && !contains_any(parts.function, {"::", "<", " "});
@@ -54,17 +54,17 @@ void add_frame(const Parts& parts, Reading& reading) {
   reading.add_frame(std::move(frame));
 }
 
-void read_under_frame(std::string_view text, Reading& reading);
+void read_under_py_spy_frame(std::string_view text, Reading& reading);
 
 // There are several in a dump on one line.
 bool add_frames(std::string_view text, Reading& reading) {
   bool added = false;
-  for (auto parts = split(text); parts; parts = split(text)) {
-    add_frame(*parts, reading);
+  for (auto parts = split_py_spy_frame(text); parts; parts = split_py_spy_frame(text)) {
+    py_spy_add_frame(*parts, reading);
     text.remove_prefix(static_cast<size_t>(parts->rest.data() - text.data()));
     added = true;
   }
-  reading.follower = read_under_frame;
+  reading.follower = read_under_py_spy_frame;
   return added;
 }
 
@@ -96,11 +96,11 @@ bool continues_name(const Reading& reading) {
 }
 
 // Nothing marks the start of a frame, so a wrapped one is known only by its end.
-void read_under_frame(std::string_view text, Reading& reading) {
+void read_under_py_spy_frame(std::string_view text, Reading& reading) {
   Trace& trace = *reading.trace;
   if (is_any(text, {"Arguments:", "Locals:"})) return read_python_details(text, reading);
   const bool starts_frame = trace.frames.empty() || reading.line->indent == trace.frame_indent;
-  if (starts_frame && !continues_name(reading) && text.ends_with(')') && split(text)) {
+  if (starts_frame && !continues_name(reading) && text.ends_with(')') && split_py_spy_frame(text)) {
     if (!trace.frames.empty() && contains(trace.unfinished, "::")) reading.count_unreadable();
     add_frames(text, reading);
     return trace.unfinished.clear();
@@ -126,24 +126,24 @@ void read_under_frame(std::string_view text, Reading& reading) {
   hold_unfinished(text, reading);
   const size_t indent = trace.frame_indent;
   if (contains(text, ")") && add_frames(trace.unfinished, reading)) trace.unfinished.clear();
-  reading.follower = read_under_frame;
+  reading.follower = read_under_py_spy_frame;
   trace.frame_indent = indent;
 }
 
 // Only a line that can be nothing else is a frame without a header above it.
-bool is_frame(std::string_view text) {
+bool is_py_spy_frame(std::string_view text) {
   if (!text.ends_with(')')) return false;
-  const auto parts = split(text);
+  const auto parts = split_py_spy_frame(text);
   return parts && parts->rest.empty() && !contains(parts->function, " ") &&
          (parts->place.line > 0 || contains(parts->place.file, ".so") || parts->function.starts_with("0x"));
 }
 
-void read_frame(std::string_view text, Reading& reading) {
+void read_py_spy_frame(std::string_view text, Reading& reading) {
   if (!reading.in_trace(Format::py_spy)) {
     if (!contains(text, ".py:")) return;
     reading.begin_trace(Format::py_spy).may_be_echo = true;
   }
-  if (continues_name(reading)) return read_under_frame(text, reading);
+  if (continues_name(reading)) return read_under_py_spy_frame(text, reading);
   if (!std::exchange(reading.trace->unfinished, {}).empty()) reading.count_unreadable();
   add_frames(text, reading);
 }
@@ -159,13 +159,13 @@ bool begin_announced_dump(Reading& reading) {
   return true;
 }
 
-bool is_thread(std::string_view text) {
+bool is_py_spy_thread(std::string_view text) {
   take_word(text);
   take_word(text);
   return starts_with_any(text, {"(idle", "(active"});
 }
 
-void read_thread(std::string_view text, Reading& reading) {
+void read_py_spy_thread(std::string_view text, Reading& reading) {
   ThreadLabel label;
   label.handle = address_after(text, "Thread");
   if (!label.handle) label.thread.tid = number_after<ThreadId>(text, "Thread");
@@ -183,7 +183,7 @@ void read_thread(std::string_view text, Reading& reading) {
   add_frames(trim(text), reading);
 }
 
-void read_process(std::string_view text, Reading& reading) {
+void read_py_spy_process(std::string_view text, Reading& reading) {
   reading.announced_process = text.substr(0, limits::name_length);
 }
 
@@ -196,16 +196,16 @@ void read_parent(std::string_view text, Reading& reading) {
   reading.dump(Format::py_spy).process.parent = number_after<ProcessId>(text, "Process");
 }
 
-constexpr LineRule rules[] = {
-    {"Thread 9", read_thread, Place::anywhere, nullptr, is_thread},
-    {"Process 9: ", read_process, Place::anywhere},
+constexpr LineRule py_spy_lines[] = {
+    {"Thread 9", read_py_spy_thread, Place::anywhere, nullptr, is_py_spy_thread},
+    {"Process 9: ", read_py_spy_process, Place::anywhere},
     {"Parent Process 9: ", read_parent, Place::anywhere},
     {"Python v9.9", read_version, Place::anywhere},
-    {"", read_frame, Place::unless_wrapped, nullptr, is_frame},
+    {"", read_py_spy_frame, Place::unless_wrapped, nullptr, is_py_spy_frame},
 };
 
 }  // namespace
 
-LineRules py_spy_rules() { return rules; }
+LineRules py_spy_rules() { return py_spy_lines; }
 
 }  // namespace unknot::transcript

@@ -8,7 +8,7 @@ namespace unknot::transcript {
 namespace {
 
 // "Traceback for thread 12 (name) [Has the GIL] (most recent call last):"
-void read_thread(std::string_view text, Reading& reading) {
+void read_pystack_thread(std::string_view text, Reading& reading) {
   ThreadLabel label;
   label.thread.tid = number_after<ThreadId>(text, "thread");
   const std::string_view id = text.substr(0, text.rfind(" ["));
@@ -20,7 +20,7 @@ void read_thread(std::string_view text, Reading& reading) {
   reading.dump(Format::pystack).process.all_threads = true;
 }
 
-std::optional<FileLine> split(std::string_view text) {
+std::optional<FileLine> split_pystack_frame(std::string_view text) {
   take_word(text);
   auto parts = read_file_line(text);
   return parts && !parts->rest.empty() ? parts : std::nullopt;
@@ -38,15 +38,17 @@ size_t find_library(std::string_view rest) {
   return npos;
 }
 
-Ending python_ending(std::string_view text) { return split(text) ? Ending::done : Ending::open; }
+Ending python_ending(std::string_view text) {
+  return split_pystack_frame(text) ? Ending::done : Ending::open;
+}
 
 Ending native_ending(std::string_view text) {
-  const auto parts = split(text);
+  const auto parts = split_pystack_frame(text);
   return parts && find_library(parts->rest) != npos ? Ending::done : Ending::open;
 }
 
-void read_frame(std::string_view text, Reading& reading) {
-  const auto parts = split(text);
+void read_pystack_frame(std::string_view text, Reading& reading) {
+  const auto parts = split_pystack_frame(text);
   if (!parts) return reading.count_unreadable();
   if (!reading.in_trace(Format::pystack)) reading.begin_trace(Format::pystack).outermost_first = true;
   if (text.starts_with("(Python)")) {
@@ -83,16 +85,16 @@ void read_death(std::string_view text, Reading& reading) {
   reading.dump(Format::pystack).process.signal = signal;
 }
 
-constexpr LineRule rules[] = {
-    {"Traceback for thread 9", read_thread, Place::anywhere, ends_with_colon},
-    {"(Python) File", read_frame, Place::anywhere, python_ending},
-    {"(C) File", read_frame, Place::anywhere, native_ending},
+constexpr LineRule pystack_lines[] = {
+    {"Traceback for thread 9", read_pystack_thread, Place::anywhere, ends_with_colon},
+    {"(Python) File", read_pystack_frame, Place::anywhere, python_ending},
+    {"(C) File", read_pystack_frame, Place::anywhere, native_ending},
     {"pid: 9 ppid: 9 sid:", read_core_ids, Place::anywhere},
     {"The process died due ", read_death, Place::anywhere, ends_in_prose},
 };
 
 }  // namespace
 
-LineRules pystack_rules() { return rules; }
+LineRules pystack_rules() { return pystack_lines; }
 
 }  // namespace unknot::transcript

@@ -26,7 +26,7 @@ void read_marked_source(std::string_view text, Reading& reading) {
   frame.source = Text(text.substr(0, limits::source_line_length));
 }
 
-void add_frame(std::string_view call, SourcePlace place, Reading& reading) {
+void styled_add_frame(std::string_view call, SourcePlace place, Reading& reading) {
   const std::string_view function = before(first_word(call), "(");
   const bool top_level = function.empty() || function.starts_with("<cell");
   add_traceback_frame(python_frame(top_level ? "<module>" : function, place.file, place.line), reading);
@@ -40,12 +40,13 @@ std::optional<SourcePlace> ipython_place(std::string_view text) {
 }
 
 void read_ipython_file(std::string_view text, Reading& reading) {
-  if (const auto place = ipython_place(text)) add_frame(after(text, ", in "), *place, reading);
+  if (const auto place = ipython_place(text)) styled_add_frame(after(text, ", in "), *place, reading);
 }
 
 // "Cell In[3], line 5, in step(x)"
 void read_cell(std::string_view text, Reading& reading) {
-  add_frame(after(text, ", in "), {before(text, ", "), number_after(text, ", line ").value_or(0)}, reading);
+  styled_add_frame(after(text, ", in "), {before(text, ", "), number_after(text, ", line ").value_or(0)},
+                   reading);
 }
 
 // Up to IPython 7, and in Colab: "/srv/net.py in forward(self, x)". Only the arrow gives the line.
@@ -56,7 +57,7 @@ bool is_old_ipython(std::string_view text) {
 }
 
 void read_old_ipython(std::string_view text, Reading& reading) {
-  add_frame(after(text, " in "), {first_word(text)}, reading);
+  styled_add_frame(after(text, " in "), {first_word(text)}, reading);
 }
 
 // Rich's "/srv/net.py:12 in forward" and pytest's "net.py:12: in forward".
@@ -70,17 +71,17 @@ bool is_rich(std::string_view text) { return plain_place(trim(text.substr(rich_b
 
 void read_rich(std::string_view text, Reading& reading) {
   if (is_rich(text))
-    add_frame(after(text, " in "), *plain_place(trim(text.substr(rich_border.size()))), reading);
+    styled_add_frame(after(text, " in "), *plain_place(trim(text.substr(rich_border.size()))), reading);
 }
 
 bool is_pytest(std::string_view text) { return first_word(text).ends_with(':') && plain_place(text); }
 
 void read_pytest(std::string_view text, Reading& reading) {
-  add_frame(after(text, " in "), *plain_place(text), reading);
+  styled_add_frame(after(text, " in "), *plain_place(text), reading);
   reading.follower = read_python_details;
 }
 
-constexpr LineRule rules[] = {
+constexpr LineRule styled_lines[] = {
     {"File ", read_ipython_file, Place::line_start, nullptr,
      [](std::string_view text) { return ipython_place(text).has_value(); }},
     {"Cell In[9], line 9", read_cell},
@@ -92,6 +93,6 @@ constexpr LineRule rules[] = {
 
 }  // namespace
 
-LineRules styled_traceback_rules() { return rules; }
+LineRules styled_traceback_rules() { return styled_lines; }
 
 }  // namespace unknot::transcript

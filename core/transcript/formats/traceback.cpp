@@ -55,7 +55,7 @@ void read_exception(std::string_view text, Reading& reading) {
   reading.follower = text.size() > type.size() ? read_more_message : nullptr;
 }
 
-void read_under_frame(std::string_view text, Reading& reading) {
+void read_under_traceback_frame(std::string_view text, Reading& reading) {
   const std::string_view type = exception_type(text);
   if (is_any(type, {"warning", "WARNING", "INFO", "DEBUG", "ERROR"})) return;  // A log's line came between.
   const size_t indent = reading.line->indent;
@@ -75,7 +75,7 @@ Trace& begin_traceback(Reading& reading) {
   return trace;
 }
 
-void read_header(std::string_view text, Reading& reading) {
+void read_traceback_header(std::string_view text, Reading& reading) {
   begin_traceback(reading).headed = text.starts_with("Stack");  // No exception follows a logged stack.
 }
 
@@ -116,7 +116,7 @@ bool takes_frame(const Trace& trace, const FileLine& parts) {
          (trace.format == Format::traceback && trace.outermost_first && !trace.label.thread.exception);
 }
 
-void read_frame(std::string_view text, Reading& reading) {
+void read_traceback_frame(std::string_view text, Reading& reading) {
   auto parts = read_file_line(text);
   if (!parts) return reading.count_unreadable();
   if (parts->rest.empty()) {  // A syntax error's place, where nothing runs.
@@ -131,7 +131,7 @@ void read_frame(std::string_view text, Reading& reading) {
   const std::string_view function = parts->rest.substr(0, parts->rest.find(' ', name_end));
   reading.add_frame(python_frame(function, parts->file, parts->line));
   if (!parts->has_comma) return;
-  reading.follower = read_under_frame;
+  reading.follower = read_under_traceback_frame;
   if (const auto rest = trim(parts->rest.substr(function.size())); !rest.empty())
     read_rest_of_line(rest, reading);
 }
@@ -139,7 +139,7 @@ void read_frame(std::string_view text, Reading& reading) {
 void read_repeat(std::string_view text, Reading& reading) {
   if (!reading.trace || reading.trace->frames.empty()) return;
   const size_t count = number_after<size_t>(text, "repeated").value_or(npos);
-  reading.follower = read_under_frame;
+  reading.follower = read_under_traceback_frame;
   if (count > limits::text_repeated_frames - reading.harvest.repeated_frames) {
     reading.harvest.repeats_left_out = reading.trace->gap = true;
     return;
@@ -158,19 +158,19 @@ bool is_whole_frame(std::string_view text) {
 }
 
 // At its start it may be wrapped, but a path that is followed by other words is a message.
-bool may_be_frame(std::string_view text) {
+bool may_be_traceback_frame(std::string_view text) {
   const std::string_view rest = after(after(text, "\""), "\"");
   return rest.empty() || rest.starts_with(',');
 }
 
-constexpr LineRule rules[] = {
-    {"File \"", read_frame, Place::anywhere, file_line_ending, is_whole_frame},
-    {"File \"", read_frame, Place::line_start, file_line_ending, may_be_frame},
-    {"File ???", read_frame, Place::line_start, file_line_ending},
-    {"File", read_frame, Place::line_start, file_line_ending,
+constexpr LineRule traceback_lines[] = {
+    {"File \"", read_traceback_frame, Place::anywhere, file_line_ending, is_whole_frame},
+    {"File \"", read_traceback_frame, Place::line_start, file_line_ending, may_be_traceback_frame},
+    {"File ???", read_traceback_frame, Place::line_start, file_line_ending},
+    {"File", read_traceback_frame, Place::line_start, file_line_ending,
      [](std::string_view text) { return text == "File"; }},
-    {"Traceback (most recent call last)", read_header, Place::anywhere},
-    {"Stack (most recent call last)", read_header, Place::anywhere},
+    {"Traceback (most recent call last)", read_traceback_header, Place::anywhere},
+    {"Stack (most recent call last)", read_traceback_header, Place::anywhere},
     {"Stack of ", read_stack_title, Place::anywhere, nullptr, is_stack_title},
     {"The above exception was the direct cause", read_link, Place::anywhere},
     {"During handling of the above exception", read_link, Place::anywhere},
@@ -181,7 +181,7 @@ constexpr LineRule rules[] = {
 
 }  // namespace
 
-LineRules traceback_rules() { return rules; }
+LineRules traceback_rules() { return traceback_lines; }
 
 void add_traceback_frame(Frame frame, Reading& reading) {
   if (!reading.in_trace(Format::traceback) || !takes_frame(*reading.trace, {})) begin_traceback(reading);

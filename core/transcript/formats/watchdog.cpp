@@ -25,7 +25,7 @@ struct Label {
 
 // "[rank3]:" counts within the job. Then come "[Rank 1]", "[PG 2 Rank 1]", "[PG 2 (tp) Rank 1]" or
 // "[PG ID 1 PG GUID 2(tp) Rank 1]", which count within the group.
-Label read_label(std::string_view line) {
+Label read_watchdog_label(std::string_view line) {
   const size_t start = std::min(line.find("[PG "), line.find("[Rank "));
   const std::string_view inside = start == npos ? "" : before(line.substr(start), "]");
   Label label{number_after(line, "[rank"), number_after(inside, "Rank ")};
@@ -97,7 +97,7 @@ void WatchdogLog::read(std::string_view line) {
   const bool is_device_error = contains(line, device_error_words);
   const auto enqueued = count_after(line, "ast enqueued ");
   if (!is_timeout && !is_device_error && !enqueued) return;
-  Label label = read_label(line);
+  Label label = read_watchdog_label(line);
   // Old releases give only the rank within the group. So does the `what():` line of new ones.
   if (label.rank && label.group_rank && !std::exchange(has_job_ranks_, true)) {
     for (auto& [rank, log] : ranks_) log.groups.clear();
