@@ -134,6 +134,8 @@ void Counterparts::find_peer(Wait& wait, ProcessId process, const SystemCall& ca
   std::set<ProcessId> others;
   for (const Opened& opened : all_who_opened({.name = fmt::format("socket:[{}]", *peer), .inode = *peer}))
     others.insert(opened.process);
+  // Within one process, a socket is a signal between its threads.
+  if (others == std::set{process}) return;
   // The kernel does not show whether a socket has a timeout of its own.
   wait.releasers = releasers_among(others, process,
                                    {.certainty = Certainty::likely,

@@ -74,7 +74,7 @@ def test_a_rank_that_ran_out_of_batches_is_a_mismatch_and_a_stopped_one_a_stragg
         assert (main["kind"], main["certainty"], main["ranks"]) == ("collective-mismatch", "proven", [1])
         assert main["summary"] == "rank 1 waits in barrier, but ranks 0, 2 wait in all_reduce"
         text = unknot("job", job.pid).stdout
-        assert "part in train (ddp.py)" in text
+        assert "diverge in train (ddp.py)" in text
         assert len(text.splitlines()) <= 60
 
         os.kill(job.ranks[2], signal.SIGSTOP)

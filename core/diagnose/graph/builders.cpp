@@ -67,9 +67,7 @@ bool GraphBuilder::is_consistent(ThreadRef ref, ActorId id) {
 
 bool reads_from_itself(const Report& report, ThreadRef ref) {
   const Wait* wait = report.wait(ref);
-  if (wait == nullptr || (wait->kind != WaitKind::pipe_read && wait->kind != WaitKind::socket) ||
-      wait->releasers.size() != 1)
-    return false;
+  if (wait == nullptr || wait->kind != WaitKind::pipe_read || wait->releasers.size() != 1) return false;
   const Releaser& writer = wait->releasers.front();
   return !writer.tid && (!writer.pid || writer.pid == report.process(ref).pid);
 }

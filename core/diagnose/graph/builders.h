@@ -49,7 +49,7 @@ void link_works(GraphBuilder& builder);
 // A wait without an owner needs the GIL's waiters, if it keeps the GIL from all who could end it.
 void link_gil(GraphBuilder& builder, size_t process);
 
-// A pipe or socket within one process is a signal between its threads, or from a signal handler.
+// A pipe within one process is a signal between its threads, or from a signal handler.
 bool reads_from_itself(const Report& report, ThreadRef ref);
 bool awaits_gil(const Report& report, ThreadRef ref);
 

@@ -18,12 +18,10 @@ namespace {
 constexpr size_t most_works_told = 3;
 constexpr std::string_view same_order_remedy =
     "Every rank must call the same collectives in the same order, on tensors of equal size. Look for a "
-    "branch "
-    "that depends on the rank, or on its data.";
+    "branch that depends on the rank, or on its data.";
 constexpr std::string_view hardware_remedy =
     "That points at a device or a link, not at the order of the calls. Look for a CUDA error in the ranks' "
-    "logs, "
-    "for Xid lines in dmesg, and at the network.";
+    "logs, for Xid lines in dmesg, and at the network.";
 
 bool has_timed_out(const RankReading& rank) {
   return rank.oldest_work != nullptr && rank.oldest_work->state == WorkState::timed_out;
