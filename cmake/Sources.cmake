@@ -4,12 +4,13 @@ macro(unknot_sources variable)
   unknot_group_by_folder(${${variable}})
 endmacro()
 
-# The files of one folder are compiled as one unit, since parsing the same headers and instantiating the same
-# templates for each took most of the build's time. So their file-local names must differ.
+# Each top-level folder, and each folder of core/, is compiled as one unit with all that is below it. Parsing the
+# same headers and instantiating the same templates for each file took most of the build's time. So file-local
+# names must differ within a unit.
 function(unknot_group_by_folder)
   foreach(source ${ARGN})
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE path)
+    string(REGEX MATCH "^(core/)?[^/]+" folder ${path})
     string(MAKE_C_IDENTIFIER ${folder} group)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()

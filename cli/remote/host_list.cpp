@@ -16,8 +16,8 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-constexpr std::string_view digits = "0123456789";
-constexpr std::string_view separators = ", \t\r\n";
+constexpr std::string_view range_digits = "0123456789";
+constexpr std::string_view host_separators = ", \t\r\n";
 
 tl::unexpected<Error> refuse(std::string_view item, std::string_view why) {
   return fail_usage(fmt::format("\"{}\" is no host list: {}", cut_end(item, 60), why),
@@ -32,7 +32,7 @@ tl::unexpected<Error> too_many() {
 std::string_view take_item(std::string_view& list) {
   size_t end = 0;
   for (bool inside = false; end < list.size(); ++end) {
-    if (!inside && separators.find(list[end]) != separators.npos) break;
+    if (!inside && host_separators.find(list[end]) != host_separators.npos) break;
     inside = list[end] == '[' || (inside && list[end] != ']');
   }
   const std::string_view item = list.substr(0, end);
@@ -133,8 +133,8 @@ std::string host_ranges(std::span<const std::string> names) {
   // By what stands before and after a name's last number.
   std::map<std::pair<std::string, std::string>, Names> families;
   for (const std::string& name : names) {
-    const size_t end = name.find_last_of(digits) + 1;
-    const size_t start = end == 0 ? 0 : name.find_last_not_of(digits, end - 1) + 1;
+    const size_t end = name.find_last_of(range_digits) + 1;
+    const size_t start = end == 0 ? 0 : name.find_last_not_of(range_digits, end - 1) + 1;
     if (end == 0) {
       families[{name, "\n"}].emplace_back();
     } else {

@@ -133,12 +133,12 @@ Result<bool> set_up(std::string_view debugger, bool add, std::ostream& out) {
   return written.map([] { return false; });
 }
 
-struct Request {
+struct SetupRequest {
   std::string debugger;
   bool add = false;
 };
 
-Result<ExitStatus> run_setup(const Request& request, Console& console) {
+Result<ExitStatus> run_setup(const SetupRequest& request, Console& console) {
   if (!request.debugger.empty() && std::ranges::count(debugger_names, request.debugger) == 0)
     return fail_usage("`unknot setup` takes lldb, gdb or nothing");
   bool any_left = false;
@@ -156,7 +156,7 @@ Result<ExitStatus> run_setup(const Request& request, Console& console) {
 }  // namespace
 
 Command setup_command() {
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<SetupRequest>();
   return {
       "setup",
       "Print the lines that load the plugins, for ~/.lldbinit and ~/.gdbinit.",

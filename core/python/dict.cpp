@@ -78,12 +78,12 @@ bool visit_items(const Objects& objects, Address keys, Address values, const Ite
 }
 
 // An instance has a dict, or bare values that go with keys in its type, or neither.
-struct Attributes {
+struct AttributeStore {
   Address dict;
   Address values;
 };
 
-Attributes attributes_at_offset(const Objects& objects, Address instance, Address type) {
+AttributeStore attributes_at_offset(const Objects& objects, Address instance, Address type) {
   const Layout& layout = objects.layout;
   const int64_t offset = objects.get_signed(type, layout.type_dict_offset).value_or(0);
   if (offset == 0) return {};
@@ -99,14 +99,15 @@ Attributes attributes_at_offset(const Objects& objects, Address instance, Addres
 }
 
 // 3.11 moved the dict to before the object. Macros give these places, so DWARF has no record of them.
-Attributes attributes_of(const Objects& objects, Address instance, Address type) {
+AttributeStore attributes_of(const Objects& objects, Address instance, Address type) {
   const Layout& layout = objects.layout;
   if (!layout.values_items || !objects.has_flag(type, TypeFlag::managed_dict)) {
     return attributes_at_offset(objects, instance, type);
   }
   const Address dict = objects.memory.follow(instance - (layout.free_threaded ? 1 : 3) * word_bytes);
   if (layout.minor == 11) return {dict, objects.memory.follow(instance - 4 * word_bytes)};
-  if (layout.minor == 12) return dict.value() % 2 == 1 ? Attributes{.values = dict + 1} : Attributes{dict};
+  if (layout.minor == 12)
+    return dict.value() % 2 == 1 ? AttributeStore{.values = dict + 1} : AttributeStore{dict};
   const Address values = instance + objects.get(type, layout.type_basic_size).value_or(0);
   const bool in_use =
       objects.has_flag(type, TypeFlag::inline_values) && objects.get(values, layout.values_valid) == 1U;

@@ -8,15 +8,13 @@
 namespace unknot {
 namespace {
 
-constexpr uint64_t word = sizeof(Address);
-
 // A program starts with argc, argv, a null, the environment, a null and the auxiliary vector on its stack.
 // The bytes that AT_RANDOM points at follow.
 std::optional<Address> place_of_vector(std::string_view vector, Memory& memory) {
   constexpr uint64_t slack = 64;
   const Address random = auxiliary_value(vector, AT_RANDOM);
   if (!random || vector.size() > limits::name_length) return std::nullopt;
-  const Address start((random.value() - vector.size() - slack) / word * word);
+  const Address start((random.value() - vector.size() - slack) / word_bytes * word_bytes);
   const std::string nearby = memory.read_bytes(start, random - start).value_or("");
   const size_t found = nearby.find(vector.substr(0, 2 * sizeof(Elf64_auxv_t)));
   return found != std::string::npos ? std::optional(start + found) : std::nullopt;
@@ -26,8 +24,8 @@ std::optional<Address> place_of_vector(std::string_view vector, Memory& memory) 
 std::optional<Address> place_of_arguments(Address vector, Memory& memory) {
   uint64_t since_null = 0;
   Address place = vector;
-  for (size_t step = 0; step < limits::environment_entries; ++step, place = place - word) {
-    const auto value = memory.read<uint64_t>(place - word);
+  for (size_t step = 0; step < limits::environment_entries; ++step, place = place - word_bytes) {
+    const auto value = memory.read<uint64_t>(place - word_bytes);
     if (!value) break;
     if (*value != 0 && *value == since_null) return place;
     since_null = *value == 0 ? 0 : since_null + 1;
@@ -43,7 +41,7 @@ std::string whole_command(const CoreContents& core, Memory& memory) {
   const auto arguments = vector ? place_of_arguments(*vector, cached) : std::nullopt;
   if (!arguments) return core.command;
   std::string command;
-  for (Address place = *arguments; command.size() < limits::name_length; place = place + word) {
+  for (Address place = *arguments; command.size() < limits::name_length; place = place + word_bytes) {
     const auto argument = cached.read_c_string(cached.follow(place), limits::name_length - command.size());
     if (!argument) break;
     command += *argument + " ";

@@ -14,8 +14,6 @@ struct LinkMapEntry {
   Address bias, name, dynamic, next, previous;
 };
 
-Address page_start(Address address) { return address - address.value() % page_size; }
-
 // The loader's own entry is among its variables. It starts with the address that the kernel told the program.
 Address loaders_entry(DumpedMemory& dumped, Address loader) {
   for (const AddressRange& range : dumped.writable_ranges({loader, loader + limits::loader_search_bytes})) {

@@ -9,11 +9,14 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/address.h"
 #include "core/target/memory.h"
 
 namespace unknot {
 
 inline constexpr uint64_t page_size = 4096;
+
+inline Address page_start(Address address) { return address - address.value() % page_size; }
 
 struct ElfHeaders {
   Elf64_Ehdr file{};

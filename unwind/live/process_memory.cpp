@@ -13,8 +13,6 @@
 namespace unknot {
 namespace {
 
-Address page_start(Address address) { return address - address.value() % page_size; }
-
 // The mappings are from before the stop: a thread may be newer, and the main stack may have grown.
 Address stack_end(const Registers& registers, const AddressSpace& space) {
   const Address sp = registers.sp;

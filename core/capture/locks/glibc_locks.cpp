@@ -102,7 +102,7 @@ std::optional<OwnedLock> rwlock_at(Memory& memory, const FutexWait& futex, bool 
 std::optional<uint64_t> stream_lock_owner(Memory& memory, const FutexWait& futex) {
   const auto lock = memory.read<StreamLock>(futex.word);
   if (!lock || futex.expected != 2 || lock->word == 0 || lock->word > 2) return std::nullopt;
-  return tid_in_descriptor(memory, Address(lock->owner)) ? std::optional(lock->owner) : std::nullopt;
+  return glibc::tid_in_descriptor(memory, Address(lock->owner)) ? std::optional(lock->owner) : std::nullopt;
 }
 
 std::optional<uint32_t> semaphore_value(Memory& memory, const FutexWait& futex) {
