@@ -172,7 +172,7 @@ void replace_us_with(std::string program, Words words) {
   execvp(program.c_str(), pointers.data());
 }
 
-Result<ExitStatus> launch(const Launcher& launcher, const Request& request, Console& console) {
+Result<ExitStatus> start_debugger(const Launcher& launcher, const Request& request, Console& console) {
   if (request.target.empty()) return fail_usage("no TARGET given", "Give a process id or a core.");
   const auto plugin = find_plugin(launcher.name);
   if (!plugin) return tl::unexpected(plugin.error());
@@ -204,7 +204,7 @@ Command command_for(const Launcher& launcher) {
       {"--debugger", "PATH", "Start this program instead of the one on the PATH", &request->program}};
   std::ranges::copy(file_search_options(request->files), std::back_inserter(options));
   return {launcher.name, launcher.help, std::move(options),
-          [launcher, request](Console& console) { return launch(launcher, *request, console); }};
+          [launcher, request](Console& console) { return start_debugger(launcher, *request, console); }};
 }
 
 }  // namespace

@@ -70,10 +70,12 @@ bool ProcessTable::is_offshoot(ProcessId process) const {
 }
 
 bool ProcessTable::is_our_ancestor(ProcessId process) const {
-  std::optional<ProcessId> above = has(getppid()) ? std::optional<ProcessId>(getppid()) : std::nullopt;
-  for (size_t steps = 0; above && above != process && steps < entries_.size(); ++steps)
-    above = parent(*above);
-  return above == process;
+  ProcessId above = getppid();
+  for (size_t steps = 0; has(above) && steps <= entries_.size(); ++steps) {
+    if (above == process) return true;
+    above = parent(above).value_or(0);
+  }
+  return false;
 }
 
 }  // namespace unknot
