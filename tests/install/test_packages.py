@@ -1,7 +1,7 @@
 """The .deb and the tarball, made from this build and used with the checkout and the build tree hidden."""
 
-import os
 import json
+import os
 import re
 import shlex
 import shutil
