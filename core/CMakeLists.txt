@@ -6,6 +6,11 @@ find_path(IBERTY_INCLUDE_DIR libiberty/demangle.h REQUIRED)
 include(${PROJECT_SOURCE_DIR}/cmake/Demangler.cmake)
 
 unknot_sources(sources)
+# A unit costs seconds however small it is, so the small folders share theirs.
+file(GLOB_RECURSE model base/*.cpp graph/*.cpp job/*.cpp names/*.cpp rules/*.cpp snapshot/*.cpp target/*.cpp torch/*.cpp)
+set_source_files_properties(${model} PROPERTIES UNITY_GROUP core_model)
+file(GLOB_RECURSE analysis reading/*.cpp wording/*.cpp)
+set_source_files_properties(${analysis} PROPERTIES UNITY_GROUP core_diagnose)
 # Each processor has the same parts, under the same file-local names.
 set_source_files_properties(target/processor/aarch64.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_library(unknot_core STATIC ${sources})

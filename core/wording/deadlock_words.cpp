@@ -147,6 +147,17 @@ std::string_view deadlock_remedy(const Finding& finding, const Members& members)
   return "Take these locks in the same order everywhere.";
 }
 
+// One thread waits for a Lock that it holds, while its event loop has suspended tasks.
+bool blocks_own_loop(const Report& report, const Members& members) {
+  if (members.threads.size() != 1 || members.tasks > 0 || members.waits != std::set{WaitKind::python_lock})
+    return false;
+  const ThreadRef ref = members.threads.front();
+  const auto& tasks = report.process(ref).tasks;
+  return tasks && std::ranges::any_of(*tasks, [&](const Task& task) {
+           return task.tid == report.thread(ref).tid && task.state != TaskState::running;
+         });
+}
+
 void word_abandoned_lock(const Report& report, Finding& finding) {
   const Wait& wait = *report.wait(finding.threads.front());
   const bool forked = std::ranges::count(wait.releasers, Presence::left_by_fork, &Releaser::presence) > 0;
@@ -196,7 +207,10 @@ void put_into_words(const Report& report, Finding& finding) {
     word_abandoned_lock(report, finding);
   } else {
     finding.summary = deadlock_summary(report, finding, members);
-    finding.remedy = deadlock_remedy(finding, members);
+    finding.remedy = blocks_own_loop(report, members)
+                         ? "If another task holds this lock across an `await`, use asyncio.Lock. Otherwise "
+                           "release it before taking it again."
+                         : deadlock_remedy(finding, members);
   }
   add_members(report, members, finding);
   for (const Assumption& assumption : finding.assumptions)

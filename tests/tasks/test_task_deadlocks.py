@@ -61,6 +61,7 @@ def test_a_thread_lock_that_is_held_across_await_blocks_the_loop(python, loop):
         (main,) = faults(look(program.wait_until_at_rest().pid, *BRIEFLY))
     assert main["kind"] == "deadlock"
     assert "refresh_cache" in words(main) and "read_cache" in words(main)
+    assert "asyncio.Lock" in main["remedy"]
 
 
 @every_loop
