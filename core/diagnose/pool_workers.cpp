@@ -41,6 +41,7 @@ class WorkerNames {
       is_queued ? add_any_worker(*pool) : add_busy_workers(*pool);
     }
     std::vector<Releaser> all;
+    all.reserve(releasers_.size());
     for (auto& [who, releaser] : releasers_) all.push_back(std::move(releaser));
     return all;
   }

@@ -75,7 +75,7 @@ class PickleMachine {
 
   std::string_view take(uint64_t count) {
     if (!require(count <= rest_.size())) return {};
-    const std::string_view taken(rest_.data(), count);
+    const std::string_view taken = rest_.substr(0, count);
     rest_.remove_prefix(count);
     return taken;
   }

@@ -87,12 +87,14 @@ class WorkFindings {
  private:
   std::vector<int> numbers(const auto& indices) const {
     std::vector<int> ranks;
+    ranks.reserve(indices.size());
     for (const size_t index : indices) ranks.push_back(job_.ranks[index].rank);
     return ranks;
   }
 
   std::vector<int> issuers(const std::vector<OpenWork::Issued>& issued) const {
     std::vector<int> ranks;
+    ranks.reserve(issued.size());
     for (const OpenWork::Issued& each : issued) ranks.push_back(job_.ranks[each.rank].rank);
     return ranks;
   }

@@ -11,13 +11,13 @@ void count(std::string_view /*text*/, Reading& reading) {
 }
 
 // glibc's backtrace_symbols: "library(symbol+0x12)[0x7f00]".
-bool is_foreign_from_glibc(std::string_view text) {
+bool is_from_glibc(std::string_view text) {
   return text.ends_with(']') && contains_any(text, {")[0x", ") [0x"}) && contains(first_word(text), "/");
 }
 
 constexpr LineRule foreign_lines[] = {
     {"@ 0x", count},  // glog and Abseil.
-    {"", count, Place::line_start, nullptr, is_foreign_from_glibc},
+    {"", count, Place::line_start, nullptr, is_from_glibc},
 };
 
 }  // namespace

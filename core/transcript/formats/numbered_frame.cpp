@@ -42,7 +42,10 @@ bool has_lost_its_mark(std::string_view text) {
 }
 
 Ending ending(std::string_view text) {
-  const NumberedFrame frame = *split_numbered_frame(text);
+  // What was joined to a frame's number may have made it something else.
+  const auto split = split_numbered_frame(text);
+  if (!split) return Ending::done;
+  const NumberedFrame& frame = *split;
   if (is_from_elfutils(frame)) {
     return has_open_bracket(frame.rest) || frame.rest.ends_with(" -") ? Ending::open : Ending::unsure;
   }

@@ -42,7 +42,7 @@ std::optional<PySpyParts> split_py_spy_frame(std::string_view text) {
   return std::nullopt;
 }
 
-void py_spy_add_frame(const PySpyParts& parts, Reading& reading) {
+void add_py_spy_frame(const PySpyParts& parts, Reading& reading) {
   const auto [file, line] = parts.place;
   const bool bare_script =
       line > 0 && !contains(file, ".") && !contains_any(parts.function, {"::", "<", " "});
@@ -60,7 +60,7 @@ void read_under_py_spy_frame(std::string_view text, Reading& reading);
 bool add_frames(std::string_view text, Reading& reading) {
   bool added = false;
   for (auto parts = split_py_spy_frame(text); parts; parts = split_py_spy_frame(text)) {
-    py_spy_add_frame(*parts, reading);
+    add_py_spy_frame(*parts, reading);
     text.remove_prefix(static_cast<size_t>(parts->rest.data() - text.data()));
     added = true;
   }

@@ -26,7 +26,7 @@ void read_marked_source(std::string_view text, Reading& reading) {
   frame.source = Text(text.substr(0, limits::source_line_length));
 }
 
-void styled_add_frame(std::string_view call, SourcePlace place, Reading& reading) {
+void add_styled_frame(std::string_view call, SourcePlace place, Reading& reading) {
   const std::string_view function = before(first_word(call), "(");
   const bool top_level = function.empty() || function.starts_with("<cell");
   add_traceback_frame(python_frame(top_level ? "<module>" : function, place.file, place.line), reading);
@@ -40,12 +40,12 @@ std::optional<SourcePlace> ipython_place(std::string_view text) {
 }
 
 void read_ipython_file(std::string_view text, Reading& reading) {
-  if (const auto place = ipython_place(text)) styled_add_frame(after(text, ", in "), *place, reading);
+  if (const auto place = ipython_place(text)) add_styled_frame(after(text, ", in "), *place, reading);
 }
 
 // "Cell In[3], line 5, in step(x)"
 void read_cell(std::string_view text, Reading& reading) {
-  styled_add_frame(after(text, ", in "), {before(text, ", "), number_after(text, ", line ").value_or(0)},
+  add_styled_frame(after(text, ", in "), {before(text, ", "), number_after(text, ", line ").value_or(0)},
                    reading);
 }
 
@@ -57,7 +57,7 @@ bool is_old_ipython(std::string_view text) {
 }
 
 void read_old_ipython(std::string_view text, Reading& reading) {
-  styled_add_frame(after(text, " in "), {first_word(text)}, reading);
+  add_styled_frame(after(text, " in "), {first_word(text)}, reading);
 }
 
 // Rich's "/srv/net.py:12 in forward" and pytest's "net.py:12: in forward".
@@ -71,13 +71,13 @@ bool is_rich(std::string_view text) { return plain_place(trim(text.substr(rich_b
 
 void read_rich(std::string_view text, Reading& reading) {
   if (is_rich(text))
-    styled_add_frame(after(text, " in "), *plain_place(trim(text.substr(rich_border.size()))), reading);
+    add_styled_frame(after(text, " in "), *plain_place(trim(text.substr(rich_border.size()))), reading);
 }
 
 bool is_pytest(std::string_view text) { return first_word(text).ends_with(':') && plain_place(text); }
 
 void read_pytest(std::string_view text, Reading& reading) {
-  styled_add_frame(after(text, " in "), *plain_place(text), reading);
+  add_styled_frame(after(text, " in "), *plain_place(text), reading);
   reading.follower = read_python_details;
 }
 

@@ -35,7 +35,7 @@ Trace& begin_native_half(Reading& reading) {
 // Those of a watchdog or an autograd worker do not.
 void note_python(Trace& trace) { trace.joins_last = trace.under_traceback; }
 
-void torch_add_frame(int number, Frame frame, Reading& reading) {
+void add_torch_frame(int number, Frame frame, Reading& reading) {
   const bool follows = reading.in_trace(Format::traceback) && !reading.trace->outermost_first &&
                        number > reading.trace->last_number.value_or(-1);
   if (!follows) begin_native_half(reading);
@@ -67,10 +67,10 @@ bool is_torch_frame(std::string_view text) {
 }
 
 // What PyTorch cannot take apart stays as glibc wrote it: "library(symbol+0x12) [0x7f00]".
-bool is_torch_from_glibc(std::string_view text) { return contains(after(text, "[0x"), "]"); }
+bool ends_like_glibc_frame(std::string_view text) { return contains(after(text, "[0x"), "]"); }
 
 Ending torch_frame_ending(std::string_view text) {
-  if (is_torch_from_glibc(text)) return Ending::done;
+  if (ends_like_glibc_frame(text)) return Ending::done;
   const size_t place = text.rfind("(0x");
   return place != npos && contains(text.substr(place), ")") ? Ending::done : Ending::open;
 }
@@ -79,7 +79,7 @@ void read_torch_frame(std::string_view text, Reading& reading) {
   const auto number = number_after(text, "#");
   const std::string_view rest = after(text, ":");
   const size_t place = rest.rfind("(0x");
-  const bool raw = place == npos && is_torch_from_glibc(rest);
+  const bool raw = place == npos && ends_like_glibc_frame(rest);
   std::string_view symbol = raw ? between(rest, "(", ")") : trim(rest.substr(0, place));
   const auto offset = take_offset(symbol);
   if (!number || (!raw && place == npos && !offset && !contains(symbol, "::")))
@@ -88,7 +88,7 @@ void read_torch_frame(std::string_view text, Reading& reading) {
                                       : between(rest.substr(std::min(place, rest.size())), " in ", ")");
   Frame frame = reading.native_frame(symbol, module);
   if (frame.symbol.empty()) frame.module_offset = offset;
-  torch_add_frame(*number, std::move(frame), reading);
+  add_torch_frame(*number, std::move(frame), reading);
 }
 
 void read_omission(std::string_view /*text*/, Reading& reading) {
@@ -129,7 +129,7 @@ bool read_captured_frame(const NumberedFrame& numbered, Reading& reading) {
                                      in_library ? place.file : "");
   if (!in_library && place.file != "??") place.copy_to(frame);
   if (in_library && frame.symbol.empty()) frame.module_offset = place.line;
-  torch_add_frame(numbered.number, std::move(frame), reading);
+  add_torch_frame(numbered.number, std::move(frame), reading);
   // The first few frames are always left out: they only take the trace.
   if (reading.trace->frames.size() == 1) reading.trace->frames.front().after_gap = false;
   return true;

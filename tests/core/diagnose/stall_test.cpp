@@ -20,7 +20,7 @@ struct LoopingJob {
   ThreadCounters used{.sleeps = 5, .state = 'S'};  // In each second.
   std::function<std::vector<Variable>(int)> variables = [](int) { return std::vector<Variable>(); };
 
-  void count_in(std::string_view name, std::string suffix = "") {
+  void count_in(std::string_view name, const std::string& suffix = "") {
     loop.variables = {{Text(name), VariableUpdate::counted}};
     variables = [=](int look) { return std::vector<Variable>{{Text(name), std::to_string(look) + suffix}}; };
   }

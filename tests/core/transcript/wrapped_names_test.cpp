@@ -1,6 +1,7 @@
 // Long C++ names in py-spy's frames, which have nothing to mark their start, wrapped at every width.
 #include <catch2/catch.hpp>
 
+#include "core/transcript/line_rule.h"
 #include "tests/core/transcript/described.h"
 #include "tests/core/transcript/generated.h"
 
@@ -52,6 +53,12 @@ TEST_CASE("a wrapped py-spy frame keeps its name") {
     INFO(text);
     CHECK(outline(read_thread(text)) == expected);
   }
+}
+
+TEST_CASE("a frame's number that is joined with what follows is no frame to end") {
+  const transcript::LineRule* rule = transcript::rule_at_start("#12 ");
+  REQUIRE(rule != nullptr);
+  CHECK(rule->ending("#12x") == transcript::Ending::done);
 }
 
 }  // namespace
