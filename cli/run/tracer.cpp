@@ -126,7 +126,7 @@ bool Tracer::holds_for_signal(ThreadId thread, int signal) {
     hold_for_crash(crash, {.signal = signal});
     return true;
   }
-  // Most handlers either mend the fault or raise it again, which brings us back here. Some just exit.
+  // Most handlers either fix the fault or raise it again, which brings us back here. Some just exit.
   if (details.si_code > 0 || details.si_pid == *process) {
     crash.is_exit = true;
     crash.signal.handled = true;

@@ -90,7 +90,7 @@ struct StageWords {
 
 StageWords words_for(Stage stage) {
   constexpr std::string_view may_be_caught =
-      "The program may yet catch it. If it does not, the type and the message say what to mend.";
+      "The program may yet catch it. If it does not, the type and the message say what to fix.";
   switch (stage) {
     case Stage::built: return {"is being built", may_be_caught};
     case Stage::thrown: return {"is thrown", may_be_caught};
