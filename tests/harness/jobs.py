@@ -41,7 +41,9 @@ class Job(Program):
     """`launcher` is torchrun, mpirun, spawn or fork. `ranks` has each rank's process id."""
 
     def __init__(self, interpreter, scene, ranks=2, launcher="fork", env=None, script=DDP):
-        command = launch_command(interpreter.path, launcher, ranks, scene, script)
+        self._start(launch_command(interpreter.path, launcher, ranks, scene, script), ranks, env)
+
+    def _start(self, command, ranks, env):
         # Open MPI would look for ssh, which one host does not need.
         env = {"GLOO_SOCKET_IFNAME": "lo", "OMPI_MCA_plm_rsh_agent": "false", **(env or {})}
         super().__init__(*own_network(), *command, env=env, ready=False)
