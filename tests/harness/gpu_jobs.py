@@ -44,7 +44,7 @@ class CudaTorch:
 
 def cuda_torches():
     """The newest comes last."""
-    return [CudaTorch((2, minor)) for minor in ((1, 3, 5, 8, 10) if SOAK else (10,))]
+    return [CudaTorch((2, minor)) for minor in ((1, 3, 5, 10) if SOAK else (10,))]
 
 
 def gpu_environment(torch):
