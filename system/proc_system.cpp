@@ -1,5 +1,7 @@
 #include "system/proc_system.h"
 
+#include <chrono>
+
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -49,10 +51,12 @@ std::optional<ThreadId> ProcSystem::inner_tid(ProcessId process, ThreadId thread
 
 std::optional<uint64_t> ProcSystem::times_slept(ProcessId process, ThreadId thread) {
   const std::string status = files_.read(process, thread, "status").value_or("");
-  const auto freely = parse_number<uint64_t>(status_field(status, "voluntary_ctxt_switches"));
-  const auto forced = parse_number<uint64_t>(status_field(status, "nonvoluntary_ctxt_switches"));
-  if (!freely || !forced || status_field(status, "State").starts_with('R')) return std::nullopt;
-  return *freely + *forced;
+  if (status_field(status, "State").starts_with('R')) return std::nullopt;
+  return parse_number<uint64_t>(status_field(status, "voluntary_ctxt_switches"));
+}
+
+std::optional<double> ProcSystem::monotonic_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
 // Many kernels are built without /proc/PID/task/TID/children.

@@ -19,6 +19,7 @@ class ProcSystem final : public System {
   std::vector<ThreadId> thread_ids(ProcessId process) override { return files_.threads(process); }
   std::optional<KernelState> kernel_state(ProcessId process, ThreadId thread) override;
   std::optional<uint64_t> times_slept(ProcessId process, ThreadId thread) override;
+  std::optional<double> monotonic_seconds() override;
   std::vector<ProcessId> children(ProcessId process) override;
   std::unique_ptr<Memory> memory_of(ProcessId process) override;
   std::optional<OpenFile> open_file(ProcessId process, int number) override {

@@ -48,7 +48,10 @@ std::optional<uint64_t> Module::exported_address(std::string_view name) const {
 
 std::optional<uint64_t> Module::private_address(std::string_view name, bool at_any_cost) {
   const auto table = full_symbol_table();
-  return table && (at_any_cost || table->is_quick_to_search()) ? table->address_of(name) : std::nullopt;
+  if (!table || !(at_any_cost || table->is_quick_to_search())) return std::nullopt;
+  const auto [known, is_new] = private_addresses_.try_emplace(std::string(name));
+  if (is_new) known->second = table->address_of(name);
+  return known->second;
 }
 
 std::vector<std::optional<ElfSymbol>> Module::symbols_at(std::span<const uint64_t> addresses) {

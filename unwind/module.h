@@ -55,6 +55,7 @@ class Module {
   std::optional<std::unique_ptr<Dwarf_CFI_s, EndTables>> tables_;
 
   std::unordered_map<uint64_t, std::optional<ElfSymbol>> symbols_;
+  std::unordered_map<std::string, std::optional<uint64_t>> private_addresses_;
   std::unordered_map<uint64_t, std::optional<UnwindRule>> rules_;
   std::unordered_map<uint64_t, InlineChain> places_;
 };

@@ -90,6 +90,13 @@ Text UnwindingTarget::mapped_file(Address address) {
   return mapping != nullptr && mapping->path.starts_with('/') ? Text(mapping->path) : Text();
 }
 
+std::optional<Symbol> UnwindingTarget::find_symbol_beside(std::string_view name, Address address) {
+  LoadedModule* loaded = space_.module_at(address);
+  Module* module = loaded != nullptr ? space_.open(*loaded) : nullptr;
+  const auto own = module != nullptr ? module->private_address(name, true) : std::nullopt;
+  return own ? std::optional(Symbol{Text(name), Address(*own + loaded->bias()), loaded->path}) : std::nullopt;
+}
+
 std::vector<Text> UnwindingTarget::functions_starting_with(std::string_view prefix, Address address) {
   LoadedModule* loaded = space_.module_at(address);
   Module* module = loaded != nullptr ? space_.open(*loaded) : nullptr;

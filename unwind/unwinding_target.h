@@ -15,6 +15,7 @@ class UnwindingTarget : public Target {
   UnwindingTarget& operator=(const UnwindingTarget&) = delete;
 
   std::optional<Symbol> find_symbol(std::string_view name) override { return space_.find_symbol(name); }
+  std::optional<Symbol> find_symbol_beside(std::string_view name, Address address) override;
   std::optional<Symbol> symbol_at(Address address) override { return space_.symbol_at(address); }
   Text mapped_file(Address address) override;
   std::vector<Text> functions_starting_with(std::string_view prefix, Address address) override;

@@ -36,6 +36,7 @@ Snapshot JobReader::read_with_variables(std::span<const ProcessId> processes,
   CaptureOptions options = settings_.capture;
   options.locals = true;
   options.loops = true;
+  options.recorded_works = false;
   Snapshot all;
   for (const ProcessId process : processes) {
     auto one = read_alone(process, may_stop(process) ? Stopping::briefly : Stopping::never, options);

@@ -59,7 +59,7 @@ Result<void> complete_settings(RunRequest& request, Console& console) {
   settings.trace = !request.no_trace;
   settings.rules = *std::move(rules);
   settings.folder = *std::move(folder);
-  settings.capture.tasks = true;
+  settings.capture.tasks = settings.capture.recorded_works = true;
   settings.capture.rules = &settings.rules;
   return {};
 }

@@ -29,6 +29,13 @@ bool exits_from_handler(const Snapshot& snapshot, const Crash& crash) {
   });
 }
 
+// Of PyTorch's threads, only those that watch over a group's unfinished works abort the process.
+bool is_watchdog_abort(const Process& process) {
+  return process.signal && process.signal->name == "SIGABRT" && process.signal->tid != process.pid &&
+         std::ranges::any_of(process.process_groups,
+                             [](const ProcessGroup& group) { return group.works && !group.works->empty(); });
+}
+
 }  // namespace
 
 Watch::Watch(const RunSettings& settings, ProcessId witness, Tracer& tracer, Errands& errands,
@@ -156,8 +163,21 @@ void Watch::report_crash(const Crash& crash) {
   const auto snapshot = reader_.read_crashed(crash.process);
   if (crash.is_exit && (!snapshot || !exits_from_handler(*snapshot, crash))) return;
   if (!snapshot) return print_warning(console_, fmt::format("{}, but {}", reason, snapshot.error().cause));
+  if (is_watchdog_abort(snapshot->processes.front())) return report_timeout(crash.process, reason);
   ++crash_reports_;
   publish(analyse(*snapshot, settings_.rules), settings_.folder, "crash", reason, console_);
+}
+
+// The rank that gives up first is a victim, and the ranks' watchdogs all give up at about the same time.
+void Watch::report_timeout(ProcessId process, const std::string& reason) {
+  if (timed_out_with_.contains(process)) return;
+  ++crash_reports_;
+  with_report(reason, [&](const Report& report) {
+    for (const Process& each : report.snapshot.processes) {
+      if (each.pid) timed_out_with_.insert(*each.pid);
+    }
+    publish(report, settings_.folder, "crash", reason, console_);
+  });
 }
 
 void Watch::kill_job() {

@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "cli/run/progress_gauge.h"
@@ -33,6 +34,7 @@ class Watch {
   void note_progress();
   void with_report(const std::string& reason, const std::function<void(const Report&)>& use);
   void report_crash(const Crash& crash);
+  void report_timeout(ProcessId process, const std::string& reason);
   void kill_job();
 
   const RunSettings& settings_;
@@ -48,6 +50,7 @@ class Watch {
   int looks_without_progress_ = 0;
   bool has_reported_stall_ = false;
   size_t crash_reports_ = 0;
+  std::set<ProcessId> timed_out_with_;  // Those that the report of a timeout has covered.
   bool has_killed_ = false;
 
   std::mutex mutex_;

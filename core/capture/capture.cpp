@@ -146,7 +146,9 @@ Result<Snapshot> capture(Target& target, System& system, const CaptureOptions& o
   if (options.interrupted && options.interrupted()) return fail("interrupted");
   lock_waits.describe(process);
   process.loops = copy->loops.loops;
-  membership.describe(process);
+  RecordedWorks recorded(target, *copy, resolver);
+  membership.describe(process, {{copy->info.architecture, system.monotonic_seconds()},
+                                options.recorded_works ? &recorded : nullptr});
   process.missing_files = target.missing_files();
 
   Snapshot snapshot{.warnings = std::move(prepared->warnings)};

@@ -23,6 +23,7 @@ struct CaptureOptions {
   bool tasks = false;
   const Rules* rules = nullptr;  // Null for the built-in ones.
   bool loops = false;            // What the loops around all frames do.
+  bool recorded_works = false;   // What the Flight Recorder's ring says of unfinished works.
 
   const Rules& rules_in_use() const { return rules != nullptr ? *rules : default_rules(); }
 };

@@ -69,6 +69,7 @@ Result<ProcessCopy> copy_process(Target& target, System& system,
   // Asked first: a stop wakes every thread, and for a moment afterwards all of them seem to run.
   KernelStates before;
   for (const ThreadId tid : system.thread_ids(pid)) before[tid] = system.kernel_state(pid, tid);
+  copy.main_thread_sleeps = system.times_slept(pid, pid);
   copy.survey = survey_waits(system, pid, before, options.following);
 
   const auto stopped = target.while_stopped([&](const std::vector<NativeThread>& threads) {

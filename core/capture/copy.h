@@ -44,7 +44,8 @@ struct ProcessCopy {
   std::unordered_set<ThreadId> torn;  // If it was not: the threads that ran while it was read.
   CopiedLockUses lock_uses;
   CopiedLoops loops;
-  bool has_all_threads = true;  // False if one started meanwhile.
+  bool has_all_threads = true;                 // False if one started meanwhile.
+  std::optional<uint64_t> main_thread_sleeps;  // Before the stop.
 };
 
 Result<ProcessCopy> copy_process(Target& target, System& system,

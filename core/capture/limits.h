@@ -34,7 +34,5 @@ inline constexpr size_t source_line_length = 400;
 
 // Jobs
 inline constexpr size_t environment_entries = 16'384;  // Searched for a rank.
-inline constexpr size_t process_group_bytes = 4096;    // Searched for its counters.
-inline constexpr size_t gloo_threads = 1024;           // Of one process group.
 
 }  // namespace unknot::limits

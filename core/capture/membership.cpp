@@ -49,8 +49,10 @@ void MembershipFinder::look_at(const MergedThread& thread) {
   }
 }
 
-void MembershipFinder::describe(Process& process) {
-  process.process_groups = groups_.groups();
+void MembershipFinder::describe(Process& process, const GroupReading& reading) {
+  if (!copy_.python.threads.empty())
+    groups_.look_at({*copy_.memory, copy_.runtime->layout}, copy_.python.threads.back().interpreter);
+  process.process_groups = groups_.groups(reading);
   const JobVariables variables = read_variables(target_, *copy_.memory);
   std::optional<RankClaim> claim = variables.claim();
   const Membership unnumbered{.job = Text(variables.job_id())};
@@ -76,6 +78,7 @@ void MembershipFinder::describe(Process& process) {
   }
   process.rank = claim->rank;
   process.membership = claim->membership;
+  process.main_thread_sleeps = copy_.main_thread_sleeps;
 }
 
 }  // namespace unknot

@@ -16,7 +16,7 @@ class MembershipFinder {
 
   void look_at(const MergedThread& thread);
   // Fills in the rank, the membership and the process groups.
-  void describe(Process& process);
+  void describe(Process& process, const GroupReading& reading = {});
 
  private:
   struct Place {

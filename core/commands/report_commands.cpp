@@ -72,7 +72,7 @@ Command report_command(SnapshotSource& source, Page page, std::string_view name,
     options.push_back({"--locals", "", "Show the variables of Python frames, which may hold secrets",
                        &request->capture.locals});
   }
-  request->capture.tasks = page != Page::stacks && page != Page::threads;
+  request->capture.tasks = request->capture.recorded_works = page != Page::stacks && page != Page::threads;
   for (const Option& option : source.options(page)) options.push_back(option);
   return {name, help, std::move(options),
           [&source, request](Console& console) { return report(source, *request, console); }};

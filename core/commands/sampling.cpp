@@ -84,7 +84,10 @@ Sample sample_process(const Process& first, const Process& later) {
   }
   Sample sample{.time = later.time.value_or(0),
                 .collectives = sum_of_counters(later),
-                .moved_tasks = moved_tasks(first, later)};
+                .moved_tasks = moved_tasks(first, later),
+                .main_thread_sleeps = later.main_thread_sleeps};
+  const auto ended_before = hash_of_ended_works(first), ended = hash_of_ended_works(later);
+  if (ended_before && ended) sample.works_ended = ended != ended_before;
   for (const Thread& thread : later.threads) {
     if (thread.tid) sample.threads.push_back(sample_thread(before[*thread.tid], thread));
   }

@@ -46,7 +46,7 @@ State state_in_one_sample(const Report& report, ThreadRef ref) {
   const char kernel = thread.kernel ? thread.kernel->state : '?';
   if (!report.reading(ref).idle_in.empty()) return State::idles;
   if (report.wait(ref) != nullptr || clues.sleeps() || kernel == 'T' || kernel == 'D') return State::waits;
-  if (clues.find(Meaning::awaits_work)) return State::waits;  // The GPU's driver spins while it waits.
+  if (clues.find(Meaning::awaits_work)) return State::waits;
   if (kernel == 'R') return State::runs;
   if (report.reading(ref).blocked) return State::waits;
   if (clues.frames().empty()) return State::unknown;
@@ -54,12 +54,28 @@ State state_in_one_sample(const Report& report, ThreadRef ref) {
                                                                                  : State::unknown;
 }
 
+// The GPU's driver spins while it waits, and its own frames change.
+bool stays_in_driver(const Clues& clues, const Progress& progress) {
+  for (size_t i = progress.steady_frame; i < clues.native_depth(); ++i) {
+    if (clues.means(i, Meaning::awaits_work)) return true;
+  }
+  return false;
+}
+
+// The driver's inner functions have no names.
+std::optional<size_t> gpu_call(const Clues& clues) {
+  for (size_t i = 0; i < clues.native_depth(); ++i) {
+    if (clues.means(i, Meaning::awaits_work) && !clues.frames()[i].function.empty()) return i;
+  }
+  return clues.find(Meaning::awaits_work);
+}
+
 // A heartbeat that wakes now and then does not make a hung process busy. The main thread's steps do.
 Activity activity_of(const Report& report, ThreadRef ref) {
   Activity activity{ref, progress_of(report, ref), state_in_one_sample(report, ref),
                     is_main_thread(report, ref)};
   const auto& progress = activity.progress;
-  if (!progress || progress->ends) return activity;
+  if (!progress || progress->ends || stays_in_driver(Clues(report, ref), *progress)) return activity;
   if (progress->computes || progress->always_runnable || (progress->moves && activity.is_main)) {
     activity.state = State::runs;
   } else if (activity.state != State::idles) {
@@ -88,7 +104,7 @@ std::string what_it_does(const Report& report, const Activity& activity) {
   const Clues clues = clues_of(report, ref);
   if (activity.state == State::unknown) return "is in " + clues.place();
   if (activity.state >= State::waits) {
-    if (const auto call = clues.find(Meaning::awaits_work))
+    if (const auto call = gpu_call(clues))
       return fmt::format("waits in {}, in {}", clues.role(*call).clue->text.view(), clues.place(*call));
     const bool is_handling = clues.frames().size() < report.thread(ref).stack.frames().size();
     const std::string wait = wait_words(report, ref);

@@ -25,7 +25,7 @@ std::optional<ActorId> next_in_chain(const Report& report, ActorId id) {
     const auto main = main_thread(report, actor.process);
     return main ? std::optional(graph.actor_of(*main)) : std::nullopt;
   }
-  if (actor.waits_for.empty() || actor.kind == ActorKind::collective) return std::nullopt;
+  if (actor.waits_for.empty() || joins_ranks(actor)) return std::nullopt;
   const bool is_one_of_many =
       actor.kind == ActorKind::thread && actor.waits_for.size() > 1 && !actor.needs_all;
   return is_one_of_many ? std::nullopt : std::optional(actor.waits_for.front().to);

@@ -13,8 +13,7 @@ namespace unknot {
 namespace {
 
 bool waits_in_collective(const WaitGraph& graph, ActorId id) {
-  return graph[id].waits_for.size() == 1 &&
-         graph[graph[id].waits_for.front().to].kind == ActorKind::collective;
+  return graph[id].waits_for.size() == 1 && joins_ranks(graph[graph[id].waits_for.front().to]);
 }
 
 // gather and TaskGroup give up when one of their tasks fails.

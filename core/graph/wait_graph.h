@@ -49,6 +49,10 @@ struct Actor {
   ThreadRef thread() const { return {process, index}; }
 };
 
+inline bool joins_ranks(const Actor& actor) {
+  return actor.kind == ActorKind::collective || actor.kind == ActorKind::work;
+}
+
 // An actor is free if it waits for nobody, or if enough of those it waits for are free. The rest are stuck:
 // they form knots, in which each waits only for the others, or queue behind one. A lock's lost owner is a
 // knot of one.

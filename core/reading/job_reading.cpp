@@ -54,37 +54,42 @@ void apply_counters(const Report& report, RankReading& rank) {
   CollectiveWait& wait = *rank.collective;
   const auto is_open = [](const ProcessGroup& group) { return group.enqueued > group.completed; };
   // Of several groups with work outstanding, it waits in the one that has the collective that its frames
-  // show.
-  auto open = std::ranges::find_if(
-      groups, [&](const ProcessGroup& group) { return is_open(group) && group.collective == wait.name; });
-  if (open == groups.end()) open = std::ranges::find_if(groups, is_open);
+  // show, or else in one of the kind that they show.
+  const auto open = std::ranges::max_element(groups, {}, [&](const ProcessGroup& group) {
+    return std::tuple(is_open(group), group.collective == wait.name,
+                      is_on_device(report, group) == wait.is_indirect);
+  });
   // NCCL's sends and receives are outstanding without a number that the ranks share.
   const auto unnumbered =
       std::ranges::find_if(groups, [](const auto& group) { return !group.collective.empty(); });
-  if (open != groups.end()) {
+  if (open != groups.end() && is_open(*open)) {
     wait.group = &*open;
     if ((wait.name.empty() || wait.is_indirect) && !open->collective.empty()) wait.name = open->collective;
     wait.is_indirect = false;
   } else if (unnumbered != groups.end()) {
     if (wait.name.empty() || wait.is_indirect) wait.name = unnumbered->collective;
     wait.is_indirect = false;
-  } else if (wait.is_indirect && std::ranges::any_of(groups, [&](const ProcessGroup& group) {
-               return is_on_device(report, group) && (group.enqueued || group.operations);
-             })) {
-    // The GPU is busy with something else.
-    rank.collective.reset();
-    return;
   }
   if (wait.name.empty()) wait.name = name_in_other_threads(report, rank.process);
 }
 
 bool is_stopped(const Process& process, const Thread& lead) {
   const auto halted = [](char state) { return state == 'T' || state == 't'; };
+  // A process that is about to die of a signal is held only so that it can be read.
   return lead.kernel && halted(lead.kernel->state) &&
+         (!process.signal || process.signal->name == "SIGSTOP") &&
          std::ranges::all_of(process.samples, [&](const Sample& sample) {
            const auto later = std::ranges::find(sample.threads, lead.tid, &ThreadSample::tid);
            return later != sample.threads.end() && halted(later->state);
          });
+}
+
+std::optional<size_t> users_python_frame(const Report& report, ThreadRef ref) {
+  const auto frames = report.thread(ref).stack.frames();
+  for (size_t i = 0; i < frames.size(); ++i) {
+    if (is_python(frames[i]) && report.reading(ref).stack->roles[i].user) return i;
+  }
+  return std::nullopt;
 }
 
 // With a collective outstanding on the host, a wait on a future or a loop that polls is a wait for that.
@@ -97,12 +102,8 @@ std::optional<CollectiveWait> wait_by_counters(const Report& report, ThreadRef l
   if (!is_open || wait == nullptr || is_lock(wait->kind) ||
       (is_kernel_wait(wait->kind) && wait->kind != WaitKind::sleep))
     return std::nullopt;
-  const auto frames = report.thread(lead).stack.frames();
-  for (size_t i = 1; i < frames.size(); ++i) {
-    if (is_python(frames[i]) && report.reading(lead).stack->roles[i].user)
-      return CollectiveWait{.frame = i - 1};
-  }
-  return std::nullopt;
+  const auto own = users_python_frame(report, lead);
+  return own > 0U ? std::optional(CollectiveWait{.frame = *own - 1}) : std::nullopt;
 }
 
 RankReading read_rank(const Report& report, int number, size_t process) {
@@ -113,6 +114,22 @@ RankReading read_rank(const Report& report, int number, size_t process) {
   if (rank.collective) apply_counters(report, rank);
   rank.stopped = rank.lead && is_stopped(report.process(*rank.lead), report.thread(*rank.lead));
   return rank;
+}
+
+// The thread only shows how far the host has run ahead of the oldest work.
+void apply_works(const Report& report, RankReading& rank) {
+  if (rank.oldest_work == nullptr) return;
+  const auto& own = report.snapshot.processes[rank.process].process_groups;
+  const bool is_own =
+      std::ranges::any_of(own, [&](const ProcessGroup& each) { return &each == rank.oldest_group; });
+  rank.waits_in_work = !rank.lead || !is_own || is_on_device(report, *rank.oldest_group);
+  if (!rank.waits_in_work || !rank.collective || waits_on_host(report, rank)) return;
+  // NCCL's barrier is an all_reduce of one element.
+  const Work& work = *rank.oldest_work;
+  if (rank.collective->name != "barrier" || work.name != "all_reduce" || work.input_elements != 1)
+    rank.collective->name = work.name == "coalesced" ? Text("a batch of operations") : work.name;
+  rank.collective->is_indirect = false;
+  rank.collective->group = rank.oldest_group;
 }
 
 // A log may show a rank several times, and a worker has its rank's number. The fullest and latest counts.
@@ -145,6 +162,11 @@ size_t class_key(const Report& report, const RankReading& rank) {
   if (!rank.lead) return work_key(rank);
   size_t key = rank.stopped ? 1 : 2;
   const auto frames = report.thread(*rank.lead).stack.frames();
+  // A loop that polls is at another line each time.
+  if (rank.waits_in_work && !rank.collective) {
+    const auto own = users_python_frame(report, *rank.lead);
+    return mix_hash(mix_hash(key, work_key(rank)), own ? frames[*own].function.hash() : 0);
+  }
   const bool has_python = std::ranges::any_of(frames, is_python);
   const Wait* wait = report.wait(*rank.lead);
   key = mix_hash(key, rank.collective                                  ? rank.collective->name.hash() + 1
@@ -200,8 +222,10 @@ std::optional<CollectiveWait> wait_in_frames(const Report& report, ThreadRef ref
       found = {.name = name.empty() && found ? found->name : name,
                .frame = i,
                .is_rendezvous = clue->means == Meaning::rendezvous};
-    } else if (clue->means == Meaning::awaits_work && !found && (i == 0 || !is_python(frames[i]))) {
-      // A Python frame tells only where the source has no native ones to say more.
+    } else if (clue->means == Meaning::awaits_work && (!found || found->is_indirect) &&
+               (i == 0 || !is_python(frames[i]))) {
+      // A Python frame tells only where the source has no native ones to say more. The driver's own frames
+      // change as it spins, so the outermost counts.
       found = {.name = clue->text, .frame = i, .is_indirect = true};
     }
   }
@@ -225,6 +249,11 @@ std::optional<ThreadRef> main_thread(const Report& report, size_t process) {
     if (std::get<0>(merit(ref))) break;
   }
   return best;
+}
+
+bool waits_on_host(const Report& report, const RankReading& rank) {
+  return rank.collective && rank.collective->group != nullptr &&
+         !is_on_device(report, *rank.collective->group);
 }
 
 const RankReading* rank_led_by(const Report& report, ThreadRef ref) {
@@ -265,13 +294,16 @@ std::shared_ptr<const JobReading> read_job(const Report& report) {
     if (owner != job.ranks.end() && owner->rank == number) owner->workers.push_back(i);
   }
   gather_groups(snapshot, job);
+  for (RankReading& rank : job.ranks) apply_works(report, rank);
   job.classes = classes_of(report, job.ranks);
   job.world_size = world_size_of(snapshot, job.ranks);
   find_open_works(job);
   job.is_whole_job = job.ranks.size() > 1 || !snapshot.hosts.empty();
   if (job.is_whole_job) job.absent = find_absent_ranks(snapshot, job);
   // A rank that left no dump may well have been there.
-  if (snapshot.hosts.empty() && std::ranges::any_of(job.ranks, &RankReading::knows_works)) {
+  if (snapshot.hosts.empty() && std::ranges::any_of(job.ranks, [](const RankReading& rank) {
+        return rank.knows_works && !rank.lead;
+      })) {
     std::ranges::copy(std::exchange(job.absent.gone, {}), std::back_inserter(job.absent.unseen));
     std::ranges::sort(job.absent.unseen);
   }

@@ -1,6 +1,7 @@
 // A snapshot read as one distributed job: where each rank is, and which ranks do the same.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -34,6 +35,8 @@ struct RankReading {
   const Work* oldest_work = nullptr;  // Of all its groups. Later ones may be queued behind it.
   const ProcessGroup* oldest_group = nullptr;
   std::vector<size_t> open_works;  // Those that it waits in, as indices into JobReading::open_works.
+  // It waits in its oldest work, wherever its threads are. With gloo, a thread that is there says more.
+  bool waits_in_work = false;
 
   bool is_at(const Work* work) const {
     return work != nullptr && (work == oldest_work || (work->order && work->order == oldest_work->order));
@@ -53,6 +56,8 @@ struct JobReading {
   bool is_whole_job = false;  // False if the user asked for one process, which happens to be a rank.
   AbsentRanks absent;
   std::vector<OpenWork> open_works;
+
+  bool waits_in_works() const { return std::ranges::any_of(ranks, &RankReading::waits_in_work); }
 };
 
 // Or, in a text that does not say which that is, the likeliest.
@@ -61,6 +66,9 @@ bool is_main_thread(const Report& report, ThreadRef ref);
 
 // What the frames under the user's own code say. The outermost has the name that the user called it by.
 std::optional<CollectiveWait> wait_in_frames(const Report& report, ThreadRef ref);
+
+// Whether its lead thread is in a collective that the host carries out itself, as gloo's.
+bool waits_on_host(const Report& report, const RankReading& rank);
 
 // Null unless this thread speaks for a rank.
 const RankReading* rank_led_by(const Report& report, ThreadRef ref);

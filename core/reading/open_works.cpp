@@ -23,10 +23,9 @@ std::optional<size_t> index_of_rank(const JobReading& job, int number) {
   return static_cast<size_t>(rank - job.ranks.begin());
 }
 
-// A healthy process has unfinished works at most moments. Whoever saved a dump or a core has seen it hang.
+// A healthy process has unfinished works at most moments.
 bool works_stand_still(const Process& process) {
-  return process.origin != Origin::live ||
-         (!process.samples.empty() && process.samples.back().collectives == sum_of_counters(process));
+  return !works_end(process) && (process.samples.empty() || !process.samples.back().threads.empty());
 }
 
 // Sibling groups may share a name. What a source does not tell makes no difference.
@@ -60,6 +59,14 @@ void choose_oldest_work(RankReading& rank) {
   }
 }
 
+// By its counts alone. A work is counted before NCCL is called, and listed only once that call returns.
+bool has_begun(const RankReading& rank, const ProcessGroup* own, int64_t number) {
+  if (own == nullptr || !own->completed || own->enqueued < number) return false;
+  const bool is_in_call = rank.oldest_work == nullptr && rank.collective && !rank.collective->is_indirect &&
+                          rank.collective->group == nullptr;
+  return own->completed < number || (is_in_call && own->enqueued == number);
+}
+
 class OpenWorks {
  public:
   explicit OpenWorks(JobReading& job) : job_(job) {}
@@ -71,18 +78,20 @@ class OpenWorks {
     for (const Work& work : works_of(&group)) {
       const int peer = work.peer.value_or(-1);
       const Ends ends = !work.point_to_point  ? Ends(-1, -1)
-                        : work.name == "send" ? Ends(own, peer)
-                                              : Ends(peer, own);
+                        : work.name == "recv" ? Ends(peer, own)
+                                              : Ends(own, peer);
       if (!queues.insert(ends).second) continue;
       const GroupId id{group.backend.view(), group.name.view(), group.members.hash()};
       const Members& members = members_of(id, group);
-      const auto [known, is_new] = indices_.try_emplace(
-          {id, ends, work.point_to_point ? 0 : work.number, members.ranks.empty() ? own : -1},
-          job_.open_works.size());
+      const int64_t number = work.point_to_point || !members.counts_agree ? 0 : work.number;
+      const auto [known, is_new] =
+          indices_.try_emplace({id, ends, number, members.ranks.empty() ? own : -1}, job_.open_works.size());
       job_.ranks[rank].open_works.push_back(known->second);
       if (!is_new) continue;
       OpenWork& open = job_.open_works.emplace_back(OpenWork{.rank = rank, .group = &group, .work = &work});
-      if (work.point_to_point)
+      if (work.point_to_point && !work.peer && !group.members.empty())
+        place_possible_peers(open, members);
+      else if (work.point_to_point)
         place_peer(open);
       else
         place_members(open, members);
@@ -96,6 +105,7 @@ class OpenWorks {
   struct Members {
     std::vector<int> ranks;  // Empty if the group cannot be told from others.
     bool are_all = false;
+    bool counts_agree = true;
   };
 
   const Members& members_of(const GroupId& id, const ProcessGroup& group) {
@@ -103,14 +113,26 @@ class OpenWorks {
     if (is_new && placed_ < limits::work_members) {
       known->second = group.members.empty() ? members_seen(group) : Members{members_in(group.members), true};
       placed_ += group.members.empty() ? job_.ranks.size() : known->second.ranks.size();
+      known->second.counts_agree = !group.counts_may_differ || have_kept_step(group, known->second.ranks);
     }
     return known->second;
+  }
+
+  // A dead device leaves its rank one collective behind. A wider gap comes from counted sends and receives.
+  bool have_kept_step(const ProcessGroup& group, const std::vector<int>& members) const {
+    std::set<int64_t> counts;
+    for (const int member : members) {
+      const auto index = index_of_rank(job_, member);
+      const ProcessGroup* own = index ? view_of(job_.ranks[*index], group) : nullptr;
+      if (own != nullptr && own->completed) counts.insert(*own->completed);
+    }
+    return counts.size() < 2 || *counts.rbegin() - 1 == *counts.begin();
   }
 
   // A log and gloo's dumps do not list a group's members.
   Members members_seen(const ProcessGroup& group) const {
     Members members;
-    if (group.name == "0") {
+    if (group.name == "0" || (group.name.empty() && group.size == job_.world_size)) {
       const int last = job_.world_size ? *job_.world_size - 1 : job_.ranks.back().rank;
       for (int rank = 0; rank <= last && rank < limits::ranks; ++rank) members.ranks.push_back(rank);
       members.are_all = job_.world_size.has_value();
@@ -143,11 +165,25 @@ class OpenWorks {
       open.absent.push_back(*peer);
   }
 
+  // Only the Flight Recorder has the peers of a batch. A member that has no transfer under way may be one.
+  void place_possible_peers(OpenWork& open, const Members& members) {
+    open.unfinished = {{open.rank, open.work}};
+    placed_ += members.ranks.size();
+    for (const int member :
+         placed_ <= limits::work_members ? std::span(members.ranks) : std::span<const int>()) {
+      const auto index = index_of_rank(job_, member);
+      const ProcessGroup* own = index ? view_of(job_.ranks[*index], *open.group) : nullptr;
+      if (own != nullptr && own->works && std::ranges::none_of(*own->works, &Work::point_to_point))
+        open.absent.push_back(*index);
+    }
+  }
+
   void place_members(OpenWork& open, const Members& members) {
     placed_ += members.ranks.size();
     if (members.ranks.empty() || placed_ > limits::work_members)
       return open.unfinished.push_back({open.rank, open.work});
     open.knows_members = members.are_all;
+    open.is_numbered = members.counts_agree;
     const int64_t number = open.work->number;
     int64_t least_issued = INT64_MAX;
     std::vector<std::pair<size_t, const ProcessGroup*>> others;
@@ -159,12 +195,14 @@ class OpenWorks {
       }
       const ProcessGroup* own = view_of(job_.ranks[*index], *open.group);
       const auto works = works_of(own);
-      const auto work = std::ranges::find_if(
-          works, [&](const Work& each) { return !each.point_to_point && each.number == number; });
-      if (work != works.end() ||
-          (own != nullptr && own->completed && own->completed < number && own->enqueued >= number)) {
+      const auto work = std::ranges::find_if(works, [&](const Work& each) {
+        return !each.point_to_point && (each.number == number || !open.is_numbered);
+      });
+      if (work != works.end() || (open.is_numbered && has_begun(job_.ranks[*index], own, number))) {
         open.unfinished.push_back({*index, work != works.end() ? &*work : nullptr});
         least_issued = std::min(least_issued, own->enqueued.value_or(INT64_MAX));
+      } else if (!open.is_numbered && own != nullptr) {
+        open.absent.push_back(*index);
       } else {
         others.emplace_back(*index, own);
       }

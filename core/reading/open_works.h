@@ -22,12 +22,13 @@ struct OpenWork {
   const Work* work = nullptr;
 
   std::vector<Issued> unfinished;
-  std::vector<size_t> absent;  // They have not issued it.
+  std::vector<size_t> absent;  // They have not issued it. Without `knows_members`, any might be awaited.
   std::vector<size_t> finished;
   std::vector<int> unknown;  // The numbers of the members of which the sources do not tell.
   bool knows_members = false;
   bool is_outdated =
       false;  // A member has finished what another has not issued: they were read at different times.
+  bool is_numbered = true;  // False if the members' counts cannot be compared. Each one's oldest is taken.
 
   bool is_fully_known() const { return knows_members && unknown.empty() && !is_outdated; }
 };

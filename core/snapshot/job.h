@@ -39,7 +39,7 @@ struct Work {
   Text element_type;
   WorkState state = WorkState::scheduled;
   std::optional<double> age;     // In seconds.
-  std::optional<int64_t> order;  // Among the rank's works in all groups. Those of one batch share it.
+  std::optional<int64_t> order;  // It rises with each work of the rank. Those of one batch share it.
   Stack stack;                   // The Python frames that issued it.
 
   bool operator==(const Work&) const = default;
@@ -59,7 +59,8 @@ struct ProcessGroup {
   Text members;
   Text description;  // The program's own name for it.
   std::optional<std::vector<Work>>
-      works;  // The unfinished ones, oldest first. Nothing unless they are known.
+      works;                       // The unfinished ones, oldest first. Nothing unless they are known.
+  bool counts_may_differ = false;  // Up to PyTorch 2.5, NCCL's count of collectives takes in some transfers.
 
   // The default group is "0", and older PyTorch names none.
   bool may_be_default() const { return name.empty() || name == "0"; }

@@ -254,6 +254,8 @@ void json_fields(MaybeConst<Sample> auto& sample, auto&& field) {
   field("threads", sample.threads, Written::always);
   field("collectives", sample.collectives, Written::if_set);
   field("moved_tasks", sample.moved_tasks, Written::if_set);
+  field("works_ended", sample.works_ended, Written::if_set);
+  field("main_thread_sleeps", sample.main_thread_sleeps, Written::if_set);
 }
 
 void json_fields(MaybeConst<Membership> auto& membership, auto&& field) {
@@ -291,6 +293,7 @@ void json_fields(MaybeConst<ProcessGroup> auto& group, auto&& field) {
   field("members", group.members, Written::if_set);
   field("description", group.description, Written::if_set);
   field("works", group.works, Written::if_set);
+  field("counts_may_differ", group.counts_may_differ, Written::if_set);
 }
 
 void json_fields(MaybeConst<MissingFile> auto& file, auto&& field) {

@@ -28,6 +28,10 @@ struct Sample {
   std::optional<int64_t> collectives;  // The sum of all the counters of its process groups.
 
   std::vector<Address> moved_tasks;  // Of those that awaited a lock, a task or one of the process's futures.
+  // Whether a collective, a send or a receive has ended since the first look. Nothing without counters.
+  std::optional<bool> works_ended;
+  std::optional<int64_t> main_thread_sleeps;  // As in Process.
+
   bool operator==(const Sample&) const = default;
 };
 

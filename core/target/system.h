@@ -42,7 +42,7 @@ class System {
     return std::nullopt;
   }
 
-  // How often the thread has left its CPU. Missing while it runs.
+  // How often the thread has gone to sleep. Missing while it runs.
   virtual std::optional<uint64_t> times_slept(ProcessId /*process*/, ThreadId /*thread*/) {
     return std::nullopt;
   }
@@ -73,6 +73,9 @@ class System {
                                                                std::string_view /*protocol*/) {
     return {};
   }
+
+  // The clock of std::chrono::steady_clock.
+  virtual std::optional<double> monotonic_seconds() { return std::nullopt; }
 };
 
 }  // namespace unknot

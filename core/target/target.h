@@ -110,6 +110,11 @@ class Target : public Memory {
   virtual size_t read_frozen(Address address, std::span<std::byte> buffer) {
     return read_some(address, buffer);
   }
+
+  // As `find_symbol`, for one that the module at `address` does not export, however long that takes.
+  virtual std::optional<Symbol> find_symbol_beside(std::string_view name, Address /*address*/) {
+    return find_symbol(name);
+  }
 };
 
 }  // namespace unknot

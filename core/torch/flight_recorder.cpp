@@ -8,6 +8,7 @@
 #include "core/base/scan.h"
 #include "core/job/members.h"
 #include "core/python/limits.h"
+#include "core/torch/limits.h"
 #include "core/torch/work_kinds.h"
 
 namespace unknot {
@@ -32,7 +33,7 @@ struct Entry {
   bool is_retired = false;
 
   std::string_view backend() const { return before(title, ":"); }
-  std::string_view operation() const { return before(after(title, ":"), " "); }
+  std::string_view operation() const { return operation_in(title); }
   bool is_transfer() const { return starts_with_any(operation(), {"send", "recv"}); }
   // gloo has no events to show an end. NCCL also retires a work that has failed.
   bool has_ended() const { return state == "completed" || (is_retired && backend() == "gloo"); }
@@ -221,8 +222,7 @@ class DumpReading {
         .element_type = short_text(data_.string(data_.item(data_.field(entry.fields, "input_dtypes"), 0))),
         .state = entry.state == "started" ? WorkState::started : WorkState::scheduled,
         .stack = stack_of(data_.field(entry.fields, "frames"))};
-    const auto peer = number_after<size_t>(entry.title, work.name == "send" ? "->" : "<-");
-    if (peer && *peer < group.members.size()) work.peer = group.members[*peer];
+    work.peer = global_rank(group.members, peer_in(entry.title));
     return work;
   }
 

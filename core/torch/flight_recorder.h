@@ -11,8 +11,6 @@
 namespace unknot::limits {
 inline constexpr size_t dump_bytes = 256 * MiB;
 inline constexpr size_t dump_groups = 1000;
-inline constexpr size_t works_per_group = 32;  // The rest are queued behind these.
-inline constexpr size_t frames_per_work = 200;
 }  // namespace unknot::limits
 
 namespace unknot {

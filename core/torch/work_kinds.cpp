@@ -18,16 +18,26 @@ std::string only_letters(std::string_view text) {
 
 }  // namespace
 
-Text work_name(std::string_view spelling) {
-  spelling = spelling.substr(0, limits::name_length);
-  const std::string letters = only_letters(spelling);
+Text work_named_in(std::string_view text) {
+  const std::string letters = only_letters(text.substr(0, limits::name_length));
   // A name comes before those that are a part of it.
   for (const std::string_view name :
        {"barrier", "all_reduce", "all_gather", "all_to_all", "reduce_scatter", "broadcast", "reduce",
         "gather", "scatter", "send", "recv", "coalesced"}) {
     if (contains(letters, only_letters(name))) return Text(name);
   }
-  return Text(spelling);
+  return {};
+}
+
+Text work_name(std::string_view spelling) {
+  const Text known = work_named_in(spelling);
+  return known.empty() ? Text(spelling.substr(0, limits::name_length)) : known;
+}
+
+std::string_view operation_in(std::string_view title) { return before(after(title, ":"), " "); }
+
+std::optional<int> peer_in(std::string_view title) {
+  return number_after<int>(title, operation_in(title).starts_with("send") ? "->" : "<-");
 }
 
 bool needs_every_member(Text name) {

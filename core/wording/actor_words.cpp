@@ -65,9 +65,8 @@ std::string actor_place(const Report& report, ActorId id, size_t width) {
 std::string actor_wait(const Report& report, ActorId id, std::optional<ActorId> awaited) {
   const Actor& actor = report.graph[id];
   if (actor.kind == ActorKind::task) return task_wait(report, actor, awaited);
-  if (const RankReading* rank = awaited && report.graph[*awaited].kind == ActorKind::collective
-                                    ? rank_led_by(report, actor.thread())
-                                    : nullptr)
+  if (const RankReading* rank =
+          awaited && joins_ranks(report.graph[*awaited]) ? rank_led_by(report, actor.thread()) : nullptr)
     return "waits for the other ranks in " + collective_words(*rank->collective);
   return (report.thread(actor.thread()).holds_gil == true ? "holds the GIL and " : "") +
          wait_words(report, actor.thread());

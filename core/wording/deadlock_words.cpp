@@ -114,7 +114,7 @@ std::string_view deadlock_remedy(const Finding& finding, const Members& members)
   const std::set<WaitKind>& kinds = members.waits;
   const auto has = [&](WaitKind kind) { return kinds.contains(kind); };
   if (finding.about_tasks) return remedy_with_tasks(members);
-  if (members.kinds.contains(ActorKind::collective))
+  if (members.kinds.contains(ActorKind::collective) || members.kinds.contains(ActorKind::work))
     return "Hold no lock during a collective that another rank needs on its way there.";
   if (kinds.size() == 1 && has(WaitKind::future))
     return "Do not wait in a pool's task for another task of that pool: give the inner ones a pool of their "

@@ -13,6 +13,7 @@
 #include "core/rules/limits.h"
 #include "core/snapshot/limits.h"
 #include "core/target/limits.h"
+#include "core/torch/limits.h"
 #include "core/transcript/limits.h"
 #include "core/wording/limits.h"
 #include "system/limits.h"

@@ -17,6 +17,7 @@ class CollectiveEdges {
     if (standstill_.waiting.empty()) return;
     for (const RankReading* rank : standstill_.waiting) link_waiter(*rank);
     for (const RankReading* rank : standstill_.waiting) link_if_behind(*rank, true);
+    for (const RankReading* rank : standstill_.queued) link_if_behind(*rank, true);
     // While a member of a waiters' group makes progress, it may be the one that they wait for.
     if (std::ranges::any_of(standstill_.advancing,
                             [&](const RankReading* rank) { return shares_a_group(*rank); }))

@@ -5,8 +5,9 @@
 namespace unknot {
 
 void link_works(GraphBuilder& builder) {
-  if (!builder.report.job || builder.report.job->open_works.empty()) return;
-  const JobReading& job = *builder.report.job;
+  const Report& report = builder.report;
+  if (!report.job || !report.job->waits_in_works()) return;
+  const JobReading& job = *report.job;
   WaitGraph& graph = builder.graph;
   const ActorId first_rank = graph.size();
   for (size_t index = 0; index < job.ranks.size(); ++index)
@@ -21,9 +22,21 @@ void link_works(GraphBuilder& builder) {
         graph.add({first_rank + member, id, Certainty::proven, rank.is_at(work)});
       if (work != nullptr && !rank.is_at(work) && work->state == WorkState::scheduled)
         graph.add({id, first_rank + member, Certainty::likely});
+      // So may what its thread waits for.
+      if (rank.waits_in_work && rank.is_at(work) && rank.collective && !waits_on_host(report, rank))
+        graph[graph.actor_of(*rank.lead)].waits_for = {
+            {graph.actor_of(*rank.lead), id, Certainty::likely, !rank.stopped}};
     }
+    const bool is_guess = open.work->point_to_point && !open.knows_members;
     for (const size_t member : open.absent)
-      graph.add({id, first_rank + member, Certainty::proven, !open.is_outdated});
+      graph.add({id, first_rank + member, is_guess ? Certainty::likely : Certainty::proven,
+                 !open.is_outdated && !is_guess});
+  }
+  // With nothing queued, a rank's next work has to come from its thread.
+  for (size_t index = 0; index < job.ranks.size(); ++index) {
+    const RankReading& rank = job.ranks[index];
+    if (rank.lead && !rank.waits_in_work)
+      graph.add({first_rank + index, graph.actor_of(*rank.lead), Certainty::likely});
   }
 }
 

@@ -30,22 +30,18 @@ struct GroupCount {
 // A rank's groups by size, then in the order in which they were made, so that the counterparts line up.
 using History = std::vector<GroupCount>;
 
-History history_of(const Report& report, const RankReading& rank) {
-  std::vector<ProcessGroup> groups = report.snapshot.processes[rank.process].process_groups;
-  if (rank.knows_works) {
-    groups.clear();
-    for (const ProcessGroup* group : rank.groups) groups.push_back(*group);
-  }
-  std::ranges::sort(groups, {}, [](const ProcessGroup& group) {
-    return std::tuple(-static_cast<int64_t>(group.size), group.name.view().size(), group.name.view());
+History history_of(const RankReading& rank) {
+  std::vector<const ProcessGroup*> groups = rank.groups;
+  std::ranges::sort(groups, {}, [](const ProcessGroup* group) {
+    return std::tuple(-static_cast<int64_t>(group->size), group->name.view().size(), group->name.view());
   });
   const auto unrecorded = [](const ProcessGroup& group) {
     return group.works ? group.operations.value_or(0) : 0;
   };
   History history;
-  for (const ProcessGroup& group : groups)
-    history.push_back({group.size, group.enqueued.value_or(unrecorded(group)),
-                       group.completed.value_or(unrecorded(group))});
+  for (const ProcessGroup* group : groups)
+    history.push_back({group->size, group->enqueued.value_or(unrecorded(*group)),
+                       group->completed.value_or(unrecorded(*group))});
   return history;
 }
 
@@ -109,7 +105,7 @@ Finding mismatch_of(const Report& report, const Standstill& standstill, const Kn
     if (edge.to != report.graph.actor_of(*first.lead)) continue;
     const Ranks ranks = waiting_in(report, standstill.waiting, edge.from);
     const auto place = [&](const Ranks& each) {
-      const History history = history_of(report, *each.front());
+      const History history = history_of(*each.front());
       return std::accumulate(
           history.begin(), history.end(), uint64_t{0},
           [](uint64_t sum, const GroupCount& group) { return sum + static_cast<uint64_t>(group.begun); });
@@ -139,22 +135,21 @@ Finding mismatch_of(const Report& report, const Standstill& standstill, const Kn
 
 }  // namespace
 
-Ranks out_of_step(const Report& report, const Ranks& waiting, const Ranks& cycle) {
+Ranks out_of_step(const Ranks& waiting, const Ranks& cycle) {
   std::map<History, size_t> counts;
-  for (const RankReading* rank : waiting) ++counts[history_of(report, *rank)];
+  for (const RankReading* rank : waiting) ++counts[history_of(*rank)];
   if (counts.size() > limits::rank_histories) return cycle;
   std::map<History, size_t> contradictions;
   size_t most = 0;
   for (const RankReading* rank : cycle) {
-    const auto [entry, is_new] = contradictions.try_emplace(history_of(report, *rank));
+    const auto [entry, is_new] = contradictions.try_emplace(history_of(*rank));
     if (!is_new) continue;
     for (const auto& [other, count] : counts) entry->second += contradict(entry->first, other) ? count : 0;
     most = std::max(most, entry->second);
   }
   Ranks odd;
-  std::ranges::copy_if(cycle, std::back_inserter(odd), [&](const RankReading* rank) {
-    return contradictions[history_of(report, *rank)] == most;
-  });
+  std::ranges::copy_if(cycle, std::back_inserter(odd),
+                       [&](const RankReading* rank) { return contradictions[history_of(*rank)] == most; });
   return odd;
 }
 
@@ -164,7 +159,7 @@ std::optional<Finding> find_collective_cycle(const Report& report, const Standst
     std::ranges::copy(ranks_in(report, knot), std::back_inserter(members));
   if (members.empty()) return std::nullopt;
   std::ranges::sort(members, {}, &RankReading::rank);
-  const Ranks odd = out_of_step(report, standstill.waiting, members);
+  const Ranks odd = out_of_step(standstill.waiting, members);
   const ActorId first = report.graph.actor_of(*odd.front()->lead);
   const auto knot = std::ranges::find_if(
       report.graph.knots(), [&](const Knot& each) { return std::ranges::count(each.members, first) > 0; });

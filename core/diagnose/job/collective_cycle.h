@@ -8,7 +8,7 @@
 namespace unknot {
 
 // Those ranks of a cycle whose counters fit the fewest of all the waiting ranks.
-Ranks out_of_step(const Report& report, const Ranks& waiting, const Ranks& cycle);
+Ranks out_of_step(const Ranks& waiting, const Ranks& cycle);
 
 std::optional<Finding> find_collective_cycle(const Report& report, const Standstill& standstill);
 

@@ -73,30 +73,40 @@ Finding waiting_finding(const Report& report, const Standstill& standstill) {
   return finding;
 }
 
+// From where the ranks' threads wait. That is all there is to know if the host carries out its collectives.
+std::vector<Finding> find_faults_of_threads(const Report& report, const Standstill& standstill) {
+  std::vector<Finding> findings;
+  std::optional<Finding> finding = find_collective_cycle(report, standstill);
+  if (finding) return {*std::move(finding)};
+  // A waiter that got away shows movement that no counter has.
+  if (!standstill.advances() && !standstill.restless.empty() && standstill.stopped.empty()) return {};
+  finding = find_straggler(report, standstill);
+  if (!standstill.advances()) {
+    if (!finding) finding = find_mismatch(report, standstill);
+    if (!finding) finding = find_recorded_mismatch(report, standstill);
+  }
+  if (finding) findings.push_back(*std::move(finding));
+  if (auto missing = standstill.advances() ? std::nullopt : find_missing_ranks(report, standstill))
+    findings.push_back(*std::move(missing));
+  return findings;
+}
+
 }  // namespace
 
 std::vector<Finding> find_job_faults(const Report& report) {
   if (!report.job) return find_unnumbered_straggler(report);
-  // The works say what is stuck. The threads only show how far the host has run ahead.
-  if (auto findings = find_work_faults(report); !findings.empty() || !report.job->open_works.empty())
-    return findings;
-  if (!report.job->is_whole_job) return {};
+  if (report.graph.size() == 0 && report.job->waits_in_works())
+    return find_job_faults(with_wait_graph(report));
   const Standstill standstill(report);
+  // The works say what is stuck. The threads only show how far the host has run ahead.
+  std::vector<Finding> findings = find_work_faults(report, standstill);
+  if (findings.empty() && report.job->is_whole_job) findings = find_faults_of_threads(report, standstill);
+  if (!findings.empty()) return findings;
   const bool has_fault = std::ranges::any_of(report.findings, &Finding::is_fault);
-  if (auto cycle = find_collective_cycle(report, standstill)) return {*std::move(cycle)};
-  if (standstill.advances()) {
-    if (auto late = find_straggler(report, standstill)) return {*std::move(late)};
-    return has_fault ? std::vector<Finding>() : std::vector{progress_finding(report, standstill)};
-  }
-  std::vector<Finding> findings;
-  // A waiter that got away shows movement that no counter has.
-  if (standstill.restless.empty() || !standstill.stopped.empty()) {
-    auto finding = find_straggler(report, standstill);
-    if (!finding) finding = find_mismatch(report, standstill);
-    if (finding) findings.push_back(*std::move(finding));
-    if (auto missing = find_missing_ranks(report, standstill)) findings.push_back(*std::move(missing));
-  }
-  if (findings.empty() && !has_fault && !standstill.waiting.empty() && standstill.restless.empty())
+  if (report.job->is_whole_job && standstill.advances())
+    return has_fault ? findings : std::vector{progress_finding(report, standstill)};
+  if (auto works = describe_works(report, standstill)) return {*std::move(works)};
+  if (report.job->is_whole_job && !has_fault && !standstill.waiting.empty() && standstill.restless.empty())
     findings.push_back(waiting_finding(report, standstill));
   return findings;
 }
@@ -107,7 +117,9 @@ bool job_advances(const Report& report) {
 }
 
 bool job_stands_still(const Report& report) {
-  if (!report.job || !report.job->is_whole_job) return false;
+  if (!report.job) return false;
+  if (report.job->waits_in_works()) return report.job->is_whole_job || report.job->world_size == 1;
+  if (!report.job->is_whole_job) return false;
   const Standstill standstill(report);
   if (standstill.advances())
     return find_collective_cycle(report, standstill) || find_straggler(report, standstill);

@@ -37,18 +37,18 @@ void add_twins(const Report& report, Finding& finding) {
 
 std::optional<Finding> find_missing_ranks(const Report& report, const Standstill& standstill) {
   const JobReading& job = *report.job;
+  const bool none_waits = standstill.waiting.empty() && standstill.queued.empty();
   const auto works = [&](const RankReading* rank) { return is_active(report, *rank); };
   // At a job's start and end the ranks come and go one by one, while the others work.
-  if (job.absent.gone.empty() ||
-      (standstill.waiting.empty() && std::ranges::any_of(standstill.elsewhere, works)))
+  if (job.absent.gone.empty() || (none_waits && std::ranges::any_of(standstill.elsewhere, works)))
     return std::nullopt;
   // Those that are gone have finished, or their launcher would have ended the rest.
-  if (standstill.waiting.empty() && standstill.has_counters && is_supervised(report)) return std::nullopt;
+  if (none_waits && standstill.has_counters && is_supervised(report)) return std::nullopt;
   // Rank 0 often has the last word. A launcher would have ended it if another rank had failed.
   const bool has_launcher = std::ranges::any_of(report.snapshot.processes, [](const Process& process) {
     return process.membership && process.membership->role == Role::launcher && !process.python.empty();
   });
-  const bool is_last = standstill.waiting.empty() && !standstill.has_counters && job.ranks.back().rank == 0;
+  const bool is_last = none_waits && !standstill.has_counters && job.ranks.back().rank == 0;
   if (is_last && (has_launcher || job.absent.gone.size() > 1)) return std::nullopt;
   const bool was_searched = !report.snapshot.hosts.empty();
   Finding finding{

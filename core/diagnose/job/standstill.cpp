@@ -24,13 +24,6 @@ bool stays_in_collective(const Report& report, const RankReading& rank) {
   return !progress || (!progress->ends && progress->steady_frame <= rank.collective->frame);
 }
 
-bool counters_advance(const Process& process) {
-  const auto first = sum_of_counters(process);
-  return std::ranges::any_of(process.samples, [&](const Sample& sample) {
-    return first && sample.collectives && sample.collectives != first;
-  });
-}
-
 }  // namespace
 
 Standstill::Standstill(const Report& report) {
@@ -43,11 +36,12 @@ Standstill::Standstill(const Report& report) {
       seconds = process.samples.back().time - process.time.value_or(process.samples.back().time);
     }
     if (!rank.lead) continue;
-    (counters_advance(process)           ? advancing
-     : rank.stopped                      ? stopped
-     : !rank.collective                  ? elsewhere
-     : stays_in_collective(report, rank) ? waiting
-                                         : restless)
+    (works_end(process)                                   ? advancing
+     : rank.stopped                                       ? stopped
+     : rank.waits_in_work && !waits_on_host(report, rank) ? queued
+     : !rank.collective                                   ? elsewhere
+     : stays_in_collective(report, rank)                  ? waiting
+                                                          : restless)
         .push_back(&rank);
   }
 }
@@ -56,9 +50,10 @@ std::string Standstill::basis() const {
   if (samples == 1)
     return "This is a single look, which cannot tell a rank that is slow from one that is stuck.";
   return fmt::format("{} in {} samples over {:.1f} s.",
-                     advances()     ? "Other groups go on, but these ranks began or finished no collective"
-                     : has_counters ? "No rank began or finished a collective"
-                                    : "No rank left its wait",
+                     advances()        ? "Other groups go on, but these ranks began or finished no collective"
+                     : !queued.empty() ? "No rank finished any work"
+                     : has_counters    ? "No rank began or finished a collective"
+                                       : "No rank left its wait",
                      samples, seconds);
 }
 
@@ -106,6 +101,21 @@ const ProcessGroup* group_behind(const Report& report, const RankReading& rank, 
 bool is_active(const Report& report, const RankReading& rank) {
   const auto progress = progress_of(report, *rank.lead);
   return progress && (progress->computes || progress->moves || progress->ends);
+}
+
+bool keeps_waking(const Report& report, const RankReading& rank) {
+  constexpr int64_t timeouts = 2;
+  const Process& process = report.snapshot.processes[rank.process];
+  // It sleeps once in each of our stops, and once more after it.
+  const int64_t ours = process.unstopped ? 0 : 2;
+  std::optional<int64_t> expected;
+  for (const Sample& sample : process.samples) {
+    if (expected && sample.main_thread_sleeps > *expected + timeouts) return true;
+    if (!expected && sample.main_thread_sleeps < INT32_MAX * int64_t{INT32_MAX})
+      expected = sample.main_thread_sleeps;
+    if (expected) *expected += ours;
+  }
+  return false;
 }
 
 std::string group_words(const Report& report, const ProcessGroup& group) {
@@ -184,15 +194,18 @@ std::string waiters_sentence(const Report& report, const Ranks& alike) {
                                     : fmt::format("collective {}", oldest);
     text += fmt::format(" ({} of {})", numbers, group_words(report, *group));
   }
-  text += " under " + call_site(report, first);
-  const auto frames = report.thread(*first.lead).stack.frames();
-  const auto& roles = report.reading(*first.lead).stack->roles;
-  for (size_t i = first.collective->frame; i < frames.size(); ++i) {
+  return capitalised(text) + " under " + call_site_with_line(report, first);
+}
+
+std::string call_site_with_line(const Report& report, const RankReading& rank) {
+  const auto frames = report.thread(*rank.lead).stack.frames();
+  const auto& roles = report.reading(*rank.lead).stack->roles;
+  for (size_t i = rank.collective ? rank.collective->frame : 0; i < frames.size(); ++i) {
     if (frames[i].kind != FrameKind::python || !roles[i].user) continue;
-    if (!frames[i].source.empty()) return capitalised(text) + ": " + frames[i].source.str();
+    if (!frames[i].source.empty()) return call_site(report, rank) + ": " + frames[i].source.str();
     break;
   }
-  return capitalised(text) + ".";
+  return call_site(report, rank) + ".";
 }
 
 }  // namespace unknot

@@ -31,6 +31,7 @@ struct Standstill {
   Ranks restless;   // In one at first, but not in all.
   Ranks stopped;
   Ranks elsewhere;
+  Ranks queued;  // They wait in a work on a GPU, wherever their threads are.
 };
 
 std::vector<int> numbers_of(const Ranks& ranks);
@@ -49,10 +50,14 @@ const ProcessGroup* group_behind(const Report& report, const RankReading& rank, 
 
 // Whether the rank's lead thread computes or moves.
 bool is_active(const Report& report, const RankReading& rank);
+// Whether its main thread wakes more often than a long wait with a timeout does.
+bool keeps_waking(const Report& report, const RankReading& rank);
 // While a large collective is under way, the backend's own threads work and the lead threads sleep.
 bool moves_data(const Report& report, const Ranks& waiting);
 // "the gloo group", "gloo group 3 of 2 ranks"
 std::string group_words(const Report& report, const ProcessGroup& group);
+// The end of a sentence: "train (train.py:88): loss.backward()"
+std::string call_site_with_line(const Report& report, const RankReading& rank);
 // "Ranks 0-2 wait in all_reduce (collective 9 of their gloo group) under train (train.py:88):
 // loss.backward()"
 std::string waiters_sentence(const Report& report, const Ranks& alike);

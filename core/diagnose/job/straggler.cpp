@@ -29,7 +29,8 @@ Ranks late_ranks(const Report& report, const Standstill& standstill) {
   const auto is_collective = [&](ActorId id) { return graph[id].kind == ActorKind::collective; };
   Ranks late;
   for (const ActorId id : graph.awaited_by(waiters, is_collective)) {
-    if (!is_collective(id)) late.push_back(rank_led_by(report, graph[id].thread()));
+    const RankReading* rank = is_collective(id) ? nullptr : rank_led_by(report, graph[id].thread());
+    if (rank != nullptr && (rank->stopped || !rank->waits_in_work)) late.push_back(rank);
   }
   std::ranges::sort(late, {}, [](const RankReading* rank) { return std::pair(!rank->stopped, rank->rank); });
   return late;
@@ -100,14 +101,37 @@ bool may_accuse(const Report& report, const Standstill& standstill, const Ranks&
   const auto has_fault = [&](const RankReading* rank) { return fault_of(report, *rank) != nullptr; };
   if (late.front()->stopped || std::ranges::any_of(late, has_fault)) return true;
   if (standstill.is_single_look()) return false;
-  return !open.empty() ||
-         std::ranges::none_of(late, [&](const RankReading* rank) { return is_active(report, *rank); });
+  if (!open.empty()) return true;
+  // Each step's wait for the GPU looks like the last one, so only the late rank can show that steps go by.
+  const bool only_indirect = std::ranges::all_of(
+      standstill.waiting, [](const RankReading* rank) { return rank->collective->is_indirect; });
+  return (!only_indirect || late.size() <= standstill.waiting.size()) &&
+         std::ranges::none_of(late, [&](const RankReading* rank) {
+           return is_active(report, *rank) || (only_indirect && keeps_waking(report, *rank));
+         });
 }
 
 }  // namespace
 
-std::string explain_late_rank(const Report& report, const RankReading& rank, Finding& finding) {
-  return explain(report, rank, finding);
+std::string explain_late_ranks(const Report& report, const Ranks& late, Finding& finding) {
+  const RankReading& first = *late.front();
+  if (first.stopped && report.thread(*first.lead).kernel->state == 'T') finding.certainty = Certainty::proven;
+  if (!finding.is_fault() || (!first.awaits_data && is_active(report, first))) {
+    finding.remedy = only_slow;
+  } else {
+    finding.remedy = "Fix what it is waiting for; the other ranks go on once it reaches the collective.";
+  }
+  const auto classes = by_class(*report.job, late);
+  for (const Ranks& alike : std::span(classes).first(std::min(classes.size(), most_explained))) {
+    const auto place = std::ssize(finding.evidence);
+    std::string doing =
+        fmt::format("{} {}", rank_on_host(report, *alike.front()), explain(report, *alike.front(), finding));
+    if (finding.ranks.size() == 1) return doing;
+    const std::string others =
+        alike.size() > 1 ? fmt::format(" That holds for {}.", ranks_in_words(numbers_of(alike))) : "";
+    finding.evidence.insert(finding.evidence.begin() + place, capitalised(doing) + "." + others);
+  }
+  return ranks_with_verb(finding.ranks, "is", "are") + " elsewhere";
 }
 
 std::optional<Finding> find_straggler(const Report& report, const Standstill& standstill) {
@@ -118,34 +142,12 @@ std::optional<Finding> find_straggler(const Report& report, const Standstill& st
   if (late.empty()) return std::nullopt;
   const RankReading& first = *late.front();
   const bool accused = may_accuse(report, standstill, late, open);
-  const bool is_halted = first.stopped && report.thread(*first.lead).kernel->state == 'T';
   Finding finding{.kind = accused ? FindingKind::straggler : FindingKind::blocked,
-                  .certainty = is_halted ? Certainty::proven : Certainty::likely,
                   .ranks = numbers_of(late),
                   .edges = edges_of(report, standstill.waiting),
                   .is_inconclusive = !accused};
   for (const RankReading* rank : late) finding.threads.push_back(*rank->lead);
-  if (!accused || (!first.awaits_data && is_active(report, first))) {
-    finding.remedy = only_slow;
-  } else {
-    finding.remedy = "Fix what it is waiting for; the other ranks go on once it reaches the collective.";
-  }
-
-  const auto late_classes = by_class(*report.job, late);
-  std::string subject = ranks_with_verb(finding.ranks, "is", "are") + " elsewhere";
-  for (const Ranks& alike : std::span(late_classes).first(std::min(late_classes.size(), most_explained))) {
-    const size_t place = finding.evidence.size();
-    const std::string doing =
-        fmt::format("{} {}", rank_on_host(report, *alike.front()), explain(report, *alike.front(), finding));
-    if (late.size() == 1) {
-      subject = doing;
-      continue;
-    }
-    const std::string others =
-        alike.size() > 1 ? fmt::format(" That holds for {}.", ranks_in_words(numbers_of(alike))) : "";
-    finding.evidence.insert(finding.evidence.begin() + static_cast<ptrdiff_t>(place),
-                            capitalised(doing) + "." + others);
-  }
+  const std::string subject = explain_late_ranks(report, late, finding);
   const auto waiting_classes = by_class(*report.job, standstill.waiting);
   finding.summary = fmt::format(
       "{}, while {} in {}", subject, ranks_with_verb(numbers_of(standstill.waiting), "waits", "wait"),

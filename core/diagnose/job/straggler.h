@@ -10,7 +10,8 @@ namespace unknot {
 // A `blocked` finding if what is known is too little to accuse them.
 std::optional<Finding> find_straggler(const Report& report, const Standstill& standstill);
 
-// What a rank with threads does, as the end of a sentence that starts with it. The reasons go into `finding`.
-std::string explain_late_rank(const Report& report, const RankReading& rank, Finding& finding);
+// "rank 1 waits for ...", for the start of a summary. The reasons and the remedy go into `finding`, which has
+// its kind and its ranks. `late` are those of them that have threads.
+std::string explain_late_ranks(const Report& report, const Ranks& late, Finding& finding);
 
 }  // namespace unknot

@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/base/scan.h"
-#include "core/diagnose/graph/builders.h"
+#include "core/diagnose/job/open_work_words.h"
 #include "core/diagnose/job/straggler.h"
 #include "core/diagnose/job/work_roots.h"
 #include "core/wording/frame_words.h"
@@ -43,13 +44,31 @@ OpenWork without(const Roots& roots, const OpenWork& open) {
 
 class WorkFindings {
  public:
-  explicit WorkFindings(const Report& report) : report_(report), job_(*report.job) {}
+  WorkFindings(const Report& report, const Standstill& standstill)
+      : report_(report), job_(*report.job), standstill_(standstill), words_(report) {}
+
+  // A healthy job has unfinished works at most moments. Whoever holds every rank in a debugger has seen it
+  // hang.
+  bool is_seen_to_hang() const {
+    const auto is_in_debugger = [&](const RankReading& rank) {
+      return rank.stopped && report_.thread(*rank.lead).kernel->state == 't';
+    };
+    return !standstill_.is_single_look() || std::ranges::any_of(job_.ranks, has_timed_out) ||
+           (job_.is_whole_job && std::ranges::all_of(job_.ranks, is_in_debugger));
+  }
+
+  std::optional<Finding> find_different_calls() const {
+    const Roots differing = differing_ranks(job_);
+    return differing.ranks.empty() ? std::nullopt : std::optional(different_calls(differing));
+  }
 
   std::vector<Finding> find() const {
     std::vector<Finding> findings;
-    const Roots differing = differing_ranks(job_);
+    if (const Roots stopped = stopped_ranks(job_); !stopped.ranks.empty()) return {stragglers(stopped)};
+    if (!is_seen_to_hang()) return {};
     // A mismatched collective may end on some ranks only, and put anything after it out of step.
-    if (!differing.ranks.empty()) return {different_calls(differing)};
+    if (auto mismatch = find_different_calls()) return {*std::move(mismatch)};
+    if (standstill_.samples > 1 && standstill_.stopped.size() == job_.ranks.size()) return {};
     const Roots stalled = stalled_ranks(job_);
     if (!stalled.ranks.empty()) findings.push_back(stalled_devices(stalled));
     if (const Roots late = idle_awaited_ranks(report_, stalled); !late.ranks.empty())
@@ -73,65 +92,38 @@ class WorkFindings {
     const bool timed_out = std::ranges::any_of(job_.ranks, has_timed_out);
     Finding finding = finding_of(timed_out ? FindingKind::exception : FindingKind::blocked, roots);
     finding.is_inconclusive = !timed_out;
-    finding.summary = timed_out ? "NCCL's watchdog timed out" : "the unfinished works show no rank at fault";
-    if (!roots.works.empty()) finding.summary += ": " + waiters(*roots.works.front());
+    const bool is_one_rank = !job_.is_whole_job && job_.ranks.front().lead;
+    finding.summary = timed_out     ? "NCCL's watchdog timed out"
+                      : is_one_rank ? ""
+                                    : "the unfinished works show no rank at fault";
+    if (!roots.works.empty())
+      finding.summary += (finding.summary.empty() ? "" : ": ") + words_.waiters(*roots.works.front());
+    if (!timed_out && !standstill_.queued.empty()) finding.threads = {*standstill_.queued.front()->lead};
     finding.remedy =
         "Look first at the members that are not seen: one that is late or dead reports nothing. "
         "If all have issued the same work, look at the devices and the network.";
     if (std::ranges::any_of(job_.open_works, &OpenWork::is_outdated))
       finding.remedy =
           "The ranks were read at different times, while the job made progress. Read them when it hangs.";
+    if (is_one_rank || !is_seen_to_hang())
+      finding.remedy =
+          "`unknot job PID` on the live job samples all its ranks, and finds the one that holds it up.";
     return finding;
   }
 
  private:
-  std::vector<int> numbers(const auto& indices) const {
-    std::vector<int> ranks;
-    ranks.reserve(indices.size());
-    for (const size_t index : indices) ranks.push_back(job_.ranks[index].rank);
-    return ranks;
-  }
-
-  std::vector<int> issuers(const std::vector<OpenWork::Issued>& issued) const {
-    std::vector<int> ranks;
-    ranks.reserve(issued.size());
-    for (const OpenWork::Issued& each : issued) ranks.push_back(job_.ranks[each.rank].rank);
-    return ranks;
-  }
-
-  std::string waiters(const OpenWork& open) const {
-    const Sides sides = sides_of(open);
-    const Work& work = sides.empty() ? *open.work : *sides.front().front().work;
-    const std::vector<int> ranks = work.point_to_point
-                                       ? std::vector{job_.ranks[open.rank].rank}
-                                       : issuers(sides.size() > 1 ? sides.front() : open.unfinished);
-    return fmt::format("{} in {} ({}){}", ranks_with_verb(ranks, "waits", "wait"), work_words(work),
-                       work_position(*open.group, work), work_site(work));
-  }
-
-  std::string standings(const OpenWork& open) const {
-    std::string text = capitalised(waiters(open));
-    const Work& work = *open.work;
-    if (work.state == WorkState::timed_out && work.age)
-      text += fmt::format(", and timed out after {:.0f} s", *work.age);
-    if (work.state == WorkState::timed_out && work.input_elements && sides_of(open).size() < 2)
-      text += fmt::format(" with {} elements", *work.input_elements);
-    const auto add = [&](const std::vector<int>& ranks, std::string_view what) {
-      if (!ranks.empty()) text += fmt::format("; {} {}", ranks_with_verb(ranks, "has", "have"), what);
-    };
-    add(numbers(open.absent), work.point_to_point ? "not begun the other half" : "not begun it");
-    add(numbers(open.finished), "finished it");
-    add(open.unknown, "left no record of it");
-    return text + ".";
-  }
-
   std::string others_wait(const Roots& roots) const {
     std::vector<int> ranks;
+    std::set<std::string> kinds;
     for (size_t index = 0; index < job_.ranks.size(); ++index) {
-      if (job_.ranks[index].oldest_work != nullptr && !roots.ranks.contains(index))
-        ranks.push_back(job_.ranks[index].rank);
+      const RankReading& rank = job_.ranks[index];
+      if (rank.oldest_work == nullptr || roots.ranks.contains(index)) continue;
+      ranks.push_back(rank.rank);
+      kinds.insert(words_.kind(rank, *rank.oldest_work));
     }
-    return ranks.empty() ? "" : ", while " + ranks_with_verb(ranks, "waits", "wait");
+    if (ranks.empty()) return "";
+    return ", while " + ranks_with_verb(ranks, "waits", "wait") +
+           (kinds.size() == 1 ? " in " + *kinds.begin() : "");
   }
 
   // From each rank to its oldest work and to those that show the fault, and on to the ranks that these lack.
@@ -143,6 +135,7 @@ class WorkFindings {
     for (ActorId id = 0; id < graph.size(); ++id) {
       if (graph[id].kind != ActorKind::rank) continue;
       for (const WaitEdge& edge : graph[id].waits_for) {
+        if (graph[edge.to].kind != ActorKind::work) continue;
         if (!edge.binds && !telling.contains(&job_.open_works[graph[edge.to].index])) continue;
         found.push_back(edge);
         works.insert(edge.to);
@@ -152,13 +145,35 @@ class WorkFindings {
     return found;
   }
 
+  // The hosts have run ahead, so these are not the lines that issued the works.
+  void add_threads(Finding& finding) const {
+    Ranks waiting;
+    for (const RankReading& rank : job_.ranks) {
+      if (rank.lead && rank.oldest_work != nullptr && !rank.stopped) waiting.push_back(&rank);
+    }
+    const auto classes = by_class(job_, waiting);
+    for (const Ranks& alike : std::span(classes).first(std::min(classes.size(), most_works_told))) {
+      finding.evidence.push_back(fmt::format("On {}, Python is at {}", ranks_in_words(numbers_of(alike)),
+                                             call_site_with_line(report_, *alike.front())));
+    }
+    if (standstill_.is_live && !waiting.empty()) finding.evidence.push_back(standstill_.basis());
+  }
+
+  void add_handled_exceptions(const Roots& roots, Finding& finding) const {
+    const auto handles = std::ranges::find_if(roots.ranks, [&](size_t index) {
+      return job_.ranks[index].lead && report_.thread(*job_.ranks[index].lead).handling;
+    });
+    if (handles != roots.ranks.end()) add_handled_exception(report_, job_.ranks[*handles], finding);
+  }
+
   Finding finding_of(FindingKind kind, const Roots& roots) const {
-    Finding finding{.kind = kind, .ranks = numbers(roots.ranks), .edges = edges(roots)};
+    Finding finding{.kind = kind, .ranks = words_.numbers(roots.ranks), .edges = edges(roots)};
     for (const size_t index : roots.ranks) {
       if (const auto lead = job_.ranks[index].lead) finding.threads.push_back(*lead);
     }
     for (const OpenWork* open : std::span(roots.works).first(std::min(roots.works.size(), most_works_told)))
-      finding.evidence.push_back(standings(*open));
+      finding.evidence.push_back(words_.standings(*open));
+    add_threads(finding);
     return finding;
   }
 
@@ -171,7 +186,7 @@ class WorkFindings {
     const auto call = [&](const std::vector<OpenWork::Issued>& side) {
       const Work& work = *side.front().work;
       std::string text =
-          fmt::format("{} {}", ranks_with_verb(issuers(side), "calls", "call"), work_words(work));
+          fmt::format("{} {}", ranks_with_verb(words_.issuers(side), "calls", "call"), work_words(work));
       if (usual.name == odd.name && work.input_elements)
         text += fmt::format(" on {} elements", *work.input_elements);
       if (usual.name == odd.name && usual.element_type != odd.element_type)
@@ -180,10 +195,13 @@ class WorkFindings {
     };
     finding.summary =
         fmt::format("{}, but {}, as {}", call(sides[1]), call(sides[0]), work_position(*open.group, usual));
-    if (open.knows_members) finding.certainty = Certainty::proven;
+    // A live process is read after its stop, so it takes a second sample to prove anything.
+    if (open.knows_members && open.is_numbered && !standstill_.is_single_look())
+      finding.certainty = Certainty::proven;
     if (sides[0].size() == sides[1].size())
       finding.evidence.emplace_back("Neither side has the majority, so both are named.");
     finding.remedy = same_order_remedy;
+    add_handled_exceptions(roots, finding);
     return finding;
   }
 
@@ -191,14 +209,18 @@ class WorkFindings {
     Finding finding = finding_of(FindingKind::collective_mismatch, roots);
     const RankReading& first = job_.ranks[*roots.ranks.begin()];
     finding.summary = fmt::format("{} out of step", ranks_with_verb(finding.ranks, "is", "are"));
-    if (first.oldest_work != nullptr) {
+    if (waits_on_host(report_, first)) {
+      finding.summary += fmt::format(": rank {} waits {}, but {}", first.rank, rank_place(report_, first),
+                                     words_.waiters(*roots.works.front()));
+    } else if (first.oldest_work != nullptr) {
       finding.summary +=
           fmt::format(": rank {} waits in {} ({}){}, but {}", first.rank, work_words(*first.oldest_work),
                       work_position(*first.oldest_group, *first.oldest_work), work_site(*first.oldest_work),
-                      waiters(without(roots, *roots.works.front())));
+                      words_.waiters(without(roots, *roots.works.front())));
     }
     finding.evidence.emplace_back("The ranks wait for each other, each in another work.");
     finding.remedy = same_order_remedy;
+    add_handled_exceptions(roots, finding);
     return finding;
   }
 
@@ -214,7 +236,7 @@ class WorkFindings {
 
   Finding endless_work(const Roots& roots) const {
     Finding finding = finding_of(FindingKind::stuck_collective, roots);
-    finding.summary = waiters(*roots.works.front()) + ", which every member has begun";
+    finding.summary = words_.waiters(*roots.works.front()) + ", which every member has begun";
     // That is no proof: a rank that logs its loss also stops issuing.
     std::set<size_t> behind;
     for (const OpenWork& open : job_.open_works) behind.insert(open.absent.begin(), open.absent.end());
@@ -223,7 +245,7 @@ class WorkFindings {
     });
     finding.evidence.push_back(
         behind.empty() ? "Nothing singles out one of them."
-                       : capitalised(ranks_with_verb(numbers(behind), "has", "have")) +
+                       : capitalised(ranks_with_verb(words_.numbers(behind), "has", "have")) +
                              " issued less than others: after an error, or by waiting for the GPU sooner.");
     finding.remedy = hardware_remedy;
     return finding;
@@ -231,47 +253,55 @@ class WorkFindings {
 
   Finding stragglers(const Roots& roots) const {
     Finding finding = finding_of(FindingKind::straggler, roots);
-    finding.summary = fmt::format("{} issued no more work{}", ranks_with_verb(finding.ranks, "has", "have"),
-                                  others_wait(roots));
-    finding.remedy =
-        "The cause is in the late rank's own code. Look in its log, or add its core or its stacks to these "
-        "files.";
-    if (finding.threads.empty()) return finding;
-    const RankReading& shown = *rank_led_by(report_, finding.threads.front());
-    finding.remedy = "Fix what it is waiting for; the other ranks go on once it reaches the collective.";
-    const auto place = std::ssize(finding.evidence);
-    const std::string doing = explain_late_rank(report_, shown, finding);
-    finding.evidence.insert(finding.evidence.begin() + place,
-                            fmt::format("{} {}.", capitalised(rank_on_host(report_, shown)), doing));
+    Ranks late;
+    for (const ThreadRef lead : finding.threads) late.push_back(rank_led_by(report_, lead));
+    if (late.empty()) {
+      finding.summary =
+          ranks_with_verb(finding.ranks, "has", "have") + " issued no more work" + others_wait(roots);
+      finding.remedy =
+          "The cause is in the late rank's own code. Look in its log, or add its core or its stacks to these "
+          "files.";
+      return finding;
+    }
+    // Why they are late comes first.
+    const std::vector<std::string> of_waiters = std::exchange(finding.evidence, {});
+    finding.summary = explain_late_ranks(report_, late, finding) + others_wait(roots);
+    std::ranges::copy(of_waiters, std::back_inserter(finding.evidence));
     return finding;
   }
 
   const Report& report_;
   const JobReading& job_;
+  const Standstill& standstill_;
+  OpenWorkWords words_;
 };
 
 }  // namespace
 
-std::vector<Finding> find_work_faults(const Report& report) {
+std::vector<Finding> find_work_faults(const Report& report, const Standstill& standstill) {
+  return report.job->waits_in_works() ? WorkFindings(report, standstill).find() : std::vector<Finding>();
+}
+
+std::optional<Finding> find_recorded_mismatch(const Report& report, const Standstill& standstill) {
+  return standstill.is_single_look() ? std::nullopt : WorkFindings(report, standstill).find_different_calls();
+}
+
+std::optional<Finding> describe_works(const Report& report, const Standstill& standstill) {
   const JobReading& job = *report.job;
+  if (job.waits_in_works()) {
+    // One rank's own exception says all that its log does.
+    const bool is_news =
+        report.findings.empty() || (job.is_whole_job && std::ranges::any_of(job.ranks, has_timed_out));
+    return is_news ? std::optional(WorkFindings(report, standstill).unexplained()) : std::nullopt;
+  }
   const bool has_threads =
       std::ranges::any_of(job.ranks, [](const RankReading& rank) { return rank.lead.has_value(); });
-  if (job.open_works.empty()) {
-    if (has_threads || !report.findings.empty() || std::ranges::none_of(job.ranks, &RankReading::knows_works))
-      return {};
-    return {{.kind = FindingKind::blocked,
-             .summary = "no rank that was read has an unfinished work",
-             .remedy = "If the job hung, it was outside the collectives that were recorded.",
-             .is_inconclusive = !job.absent.empty()}};
-  }
-  if (report.graph.size() == 0) return find_work_faults(with_wait_graph(report));
-  const WorkFindings works(report);
-  std::vector<Finding> findings = works.find();
-  if (!findings.empty()) return findings;
-  // One rank's own exception says all that its log does.
-  const bool is_news =
-      report.findings.empty() || (job.is_whole_job && std::ranges::any_of(job.ranks, has_timed_out));
-  return is_news ? std::vector{works.unexplained()} : findings;
+  if (has_threads || !report.findings.empty() || std::ranges::none_of(job.ranks, &RankReading::knows_works))
+    return std::nullopt;
+  return Finding{.kind = FindingKind::blocked,
+                 .summary = "no rank that was read has an unfinished work",
+                 .remedy = "If the job hung, it was outside the collectives that were recorded.",
+                 .is_inconclusive = !job.absent.empty()};
 }
 
 void drop_watchdog_echoes(Report& report) {

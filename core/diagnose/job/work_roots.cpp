@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/diagnose/job/collective_cycle.h"
+#include "core/diagnose/job/standstill.h"
 #include "core/torch/work_kinds.h"
 
 namespace unknot {
@@ -101,6 +102,36 @@ bool could_end(const JobReading& job, const OpenWork& open, bool past_receives) 
          });
 }
 
+// A receive is often posted long before it is needed. A thread that sleeps elsewhere does not wait for it.
+bool sleeps_past_receives(const Report& report, const RankReading& rank) {
+  return rank.lead && !rank.collective && !report.process(*rank.lead).unstopped &&
+         report.wait(*rank.lead) != nullptr && !is_active(report, rank) && !keeps_waking(report, rank) &&
+         std::ranges::all_of(rank.open_works, [&](size_t index) {
+           const OpenWork& open = report.job->open_works[index];
+           return open.work->name == "recv" && open.unfinished.size() == 1;
+         });
+}
+
+// Its thread may wait for other ranks in something that leaves no work, such as gloo's recv.
+bool is_idle(const Report& report, const RankReading& rank) {
+  return (rank.oldest_work == nullptr || sleeps_past_receives(report, rank)) &&
+         (!rank.collective || rank.collective->is_indirect) &&
+         std::ranges::none_of(rank.groups, [](const ProcessGroup* group) {
+           return !group->works && group->enqueued > group->completed;
+         });
+}
+
+// Some members wait on their GPUs, and the others in one of gloo's collectives. The fewer are out of step.
+std::vector<size_t> split_between_backends(const Report& report, const OpenWork& open) {
+  std::vector<size_t> on_host;
+  std::ranges::copy_if(open.absent, std::back_inserter(on_host),
+                       [&](size_t rank) { return waits_on_host(report, report.job->ranks[rank]); });
+  if (on_host.size() < open.unfinished.size()) return on_host;
+  std::vector<size_t> ranks = ranks_among(open, [](const Issued&) { return true; });
+  if (on_host.size() == ranks.size()) std::ranges::copy(on_host, std::back_inserter(ranks));
+  return ranks;
+}
+
 struct Cycles {
   Ranks ranks;
   std::vector<const OpenWork*> works;
@@ -188,10 +219,26 @@ Roots differing_ranks(const JobReading& job) {
   return roots;
 }
 
+Roots stopped_ranks(const JobReading& job) {
+  Roots roots;
+  for (const OpenWork& open : job.open_works) {
+    std::vector<size_t> stopped =
+        ranks_among(open, [&](const Issued& each) { return job.ranks[each.rank].stopped; });
+    if (stopped.size() == open.unfinished.size()) continue;
+    for (const auto* others : {&open.absent, &open.finished})
+      std::ranges::copy_if(*others, std::back_inserter(stopped),
+                           [&](size_t rank) { return job.ranks[rank].stopped; });
+    add_roots(stopped, open, roots);
+  }
+  return roots;
+}
+
 Roots stalled_ranks(const JobReading& job) {
   Roots roots;
-  for (const OpenWork& open : job.open_works)
-    add_roots(open.finished.empty() ? not_started(job, open) : left_behind(job, open), open, roots);
+  for (const OpenWork& open : job.open_works) {
+    if (job.ranks[open.rank].waits_in_work)
+      add_roots(open.finished.empty() ? not_started(job, open) : left_behind(job, open), open, roots);
+  }
   return roots;
 }
 
@@ -205,34 +252,43 @@ Roots idle_awaited_ranks(const Report& report, const Roots& stalled) {
       if (open.is_outdated) stale.insert(each.rank);
     }
   }
+  // The chains also lead through threads that wait in the host's own collectives.
+  const auto rank_of = [&](ActorId id) -> const RankReading* {
+    if (graph[id].kind == ActorKind::rank) return &job.ranks[graph[id].index];
+    return graph[id].kind == ActorKind::thread ? rank_led_by(report, graph[id].thread()) : nullptr;
+  };
+  const auto index_of = [&](const RankReading* rank) { return static_cast<size_t>(rank - job.ranks.data()); };
   const auto goes_on = [&](ActorId id) {
-    return graph[id].kind == ActorKind::work || !stale.contains(graph[id].index);
+    const RankReading* rank = rank_of(id);
+    return joins_ranks(graph[id]) ||
+           (rank != nullptr && !stale.contains(index_of(rank)) && !is_idle(report, *rank));
   };
   std::vector<ActorId> waiters;
   for (ActorId id = 0; id < graph.size(); ++id) {
-    if (graph[id].kind == ActorKind::rank && !graph[id].waits_for.empty() && goes_on(id))
-      waiters.push_back(id);
+    if (graph[id].kind == ActorKind::rank && rank_of(id)->waits_in_work && goes_on(id)) waiters.push_back(id);
   }
   std::vector<const OpenWork*> awaited;
+  Roots roots;
   for (const ActorId id : graph.awaited_by(waiters, goes_on)) {
     if (graph[id].kind == ActorKind::work) awaited.push_back(&job.open_works[graph[id].index]);
+    if (const RankReading* rank = rank_of(id); rank != nullptr && is_idle(report, *rank))
+      roots.ranks.insert(index_of(rank));
   }
+  // One that waits for its GPU may be in a collective that nothing counts.
+  const auto awaits_gpu = [&](size_t rank) { return job.ranks[rank].collective.has_value(); };
+  if (!std::ranges::all_of(roots.ranks, awaits_gpu)) std::erase_if(roots.ranks, awaits_gpu);
+
   std::ranges::stable_sort(awaited, std::greater(), [&](const OpenWork* open) {
     return std::pair(holds_up_a_rank(job, *open), open->unfinished.size());
   });
-  Roots roots;
+  std::set<size_t> told;
   for (const OpenWork* open : awaited) {
-    std::vector<size_t> idle;
-    // Its thread may wait for other ranks in something that leaves no work, such as gloo's recv.
-    std::ranges::copy_if(open->absent, std::back_inserter(idle), [&](size_t index) {
-      const RankReading& rank = job.ranks[index];
-      return rank.oldest_work == nullptr && (!rank.collective || rank.collective->is_indirect) &&
-             std::ranges::none_of(rank.groups, [](const ProcessGroup* group) {
-               return !group->works && group->enqueued > group->completed;
-             });
-    });
-    add_roots(idle, *open, roots);
+    const size_t known = told.size();
+    std::ranges::copy_if(open->absent, std::inserter(told, told.end()),
+                         [&](size_t rank) { return roots.ranks.contains(rank); });
+    if (told.size() > known) roots.works.push_back(open);
   }
+  if (roots.works.empty()) roots.works = awaited;
   return roots;
 }
 
@@ -240,6 +296,10 @@ Roots ranks_out_of_order(const Report& report) {
   const JobReading& job = *report.job;
   const Cycles cycles = cycles_of(report);
   Roots roots = swapping_ranks(job, cycles);
+  for (const OpenWork* open : roots.ranks.empty() ? cycles.works : std::vector<const OpenWork*>()) {
+    if (report.job->ranks[open->rank].waits_in_work)
+      add_roots(split_between_backends(report, *open), *open, roots);
+  }
   for (const auto is_at_fault : {has_skipped, has_only_transfers}) {
     if (!roots.ranks.empty()) break;
     for (const OpenWork* open : cycles.works) {
@@ -256,7 +316,7 @@ Roots ranks_out_of_order(const Report& report) {
   for (const RankReading& rank : job.ranks) {
     if (rank.oldest_work != nullptr) waiting.push_back(&rank);
   }
-  for (const RankReading* rank : out_of_step(report, waiting, cycles.ranks))
+  for (const RankReading* rank : out_of_step(waiting, cycles.ranks))
     roots.ranks.insert(static_cast<size_t>(rank - job.ranks.data()));
   roots.works = cycles.works;
   std::ranges::stable_partition(roots.works, [&](const OpenWork* open) {

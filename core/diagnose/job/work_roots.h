@@ -22,6 +22,8 @@ bool holds_up_a_rank(const JobReading& job, const OpenWork& open);
 
 // They issued another collective than the other members, or one of another size.
 Roots differing_ranks(const JobReading& job);
+// They are stopped, and ranks that run wait for them. The works that they list may have ended since.
+Roots stopped_ranks(const JobReading& job);
 // They have not finished what their peers have, or not started what their peers have.
 Roots stalled_ranks(const JobReading& job);
 // They have nothing unfinished, and others wait for them. What a stalled rank waits for does not count.

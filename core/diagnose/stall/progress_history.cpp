@@ -219,8 +219,8 @@ ProgressVerdict judge_progress(ProgressHistory earlier, const JobLook& look, con
     const ProcessId pid = *processes[index].pid;
     read.insert(pid);
     progress |= process_makes_progress(look.report, index, look.processes.at(pid), rules, earlier);
-    if (const auto sum = sum_of_counters(processes[index]))
-      collectives_advance |= std::exchange(earlier.processes[pid].collectives, sum) != sum;
+    if (const auto ended = hash_of_ended_works(processes[index]))
+      collectives_advance |= std::exchange(earlier.processes[pid].ended_works, ended) != ended;
   }
   // A process that cannot be read gets the benefit of the doubt.
   for (const auto& [pid, counted] : look.processes)

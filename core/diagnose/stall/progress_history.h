@@ -26,7 +26,7 @@ struct ProgressHistory {
     bool awaited_input = false;
   };
   struct OfProcess {
-    std::optional<int64_t> collectives;
+    std::optional<size_t> ended_works;  // Their hash.
     size_t tasks = 0;
     SeenStates states;
     std::unordered_map<ThreadId, OfThread> threads;

@@ -101,7 +101,7 @@ std::string rank_activity(const Report& report, const RankReading& rank) {
   std::string text = rank.stopped ? "stopped" : "";
   if (const auto& wait = rank.collective) {
     append_clause(text, "waits in " + collective_words(*wait));
-  } else if (!rank.lead && rank.knows_works) {
+  } else if (rank.waits_in_work || (!rank.lead && rank.knows_works)) {
     append_clause(text, (rank.oldest_work != nullptr ? "waits " : "") + queue_words(rank));
   } else {
     append_clause(text, rank.lead ? thread_activity(report, *rank.lead) : "shows no threads");

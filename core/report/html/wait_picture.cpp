@@ -33,7 +33,8 @@ class PictureMaker {
       : report_(content.report), graph_(report_.graph), list_(content.list), finding_(finding) {}
 
   Picture make() const {
-    if (!finding_.edges.empty() && graph_[finding_.edges.front().from].kind == ActorKind::rank)
+    if (finding_.kind != FindingKind::deadlock && !finding_.edges.empty() &&
+        graph_[finding_.edges.front().from].kind == ActorKind::rank)
       return works();
     switch (finding_.kind) {
       case FindingKind::deadlock: return cycle();
@@ -118,9 +119,7 @@ class PictureMaker {
   }
 
   Picture chain() const {
-    const auto is_collective = [&](const WaitEdge& edge) {
-      return graph_[edge.to].kind == ActorKind::collective;
-    };
+    const auto is_collective = [&](const WaitEdge& edge) { return joins_ranks(graph_[edge.to]); };
     if (finding_.edges.empty() || std::ranges::any_of(finding_.edges, is_collective)) return {};
     const WaitEdge& first = finding_.edges.front();
     Picture picture{{box_of(first.from, first.to, Tone::waiting)}};
@@ -192,7 +191,7 @@ class PictureMaker {
     std::set<std::string> places;
     for (const size_t index : ranks) {
       numbers.push_back(report_.job->ranks[index].rank);
-      places.insert(queue_words(report_.job->ranks[index]));
+      places.insert(rank_whereabouts(report_, report_.job->ranks[index], place_width));
     }
     return {tone, ranks_title(numbers),
             places.size() == 1 ? *places.begin() : fmt::format("at {} places", places.size()), "#ranks",
@@ -204,6 +203,7 @@ class PictureMaker {
     std::set<size_t> waiting, named;
     for (const WaitEdge& edge : finding_.edges) {
       const Actor& rank = graph_[graph_[edge.from].kind == ActorKind::rank ? edge.from : edge.to];
+      if (rank.kind != ActorKind::rank) continue;
       const bool is_named = std::ranges::binary_search(finding_.ranks, report_.job->ranks[rank.index].rank);
       (is_named ? named : waiting).insert(rank.index);
     }
