@@ -5,7 +5,6 @@
 #include "core/base/scan.h"
 #include "core/capture/frame_words.h"
 #include "core/job/members.h"
-#include "core/target/cxx_objects.h"
 #include "core/torch/gloo_group.h"
 #include "core/torch/registered_groups.h"
 
@@ -31,9 +30,7 @@ std::optional<ProcessGroup> read_process_group(Memory& memory, Address object) {
 }
 
 ProcessGroupFinder::Found* ProcessGroupFinder::add(Address object) {
-  // From 2.8 on, NCCL's watchdog is an object of its own: a vtable, a thread, then its group.
-  if (dynamic_type_name(memory_, object) == "N4c10d16ProcessGroupNCCL8WatchdogE")
-    object = memory_.follow(object + 2 * word_bytes);
+  if (is_nccl_watchdog(memory_, object)) object = memory_.follow(object + 2 * word_bytes);
   const auto backend = read_backend(memory_, object);
   return backend ? &found_.try_emplace(object, Found{*backend}).first->second : nullptr;
 }
@@ -82,7 +79,7 @@ ProcessGroup ProcessGroupFinder::read(const Found& found, const GroupReading& re
     // A running job changes its list while we read it, and pages from the stop would not fit later ones.
     constexpr int attempts = 3;
     NcclGroup nccl;
-    for (int attempt = 0; attempt < attempts && !nccl.group.works; ++attempt) {
+    for (int attempt = 0; attempt < attempts && !nccl.group.enqueued; ++attempt) {
       PageCache now(target_);
       nccl = read_nccl_group(now, found.backend, reading.context, awaited_works_);
     }

@@ -22,7 +22,8 @@ struct WorkList {
 struct IssueCounts {
   int64_t collectives = 0;
   int64_t transfers = 0;
-  bool may_mix = false;  // Sends and receives, or batches of them, count as collectives.
+  bool are_watched = true;  // Without a watchdog, nothing records which works have ended.
+  bool may_mix = false;     // Sends and receives, or batches of them, count as collectives.
 };
 
 class NcclGroupReader {
@@ -46,7 +47,12 @@ class NcclGroupReader {
     }
     NcclGroup result{backend_.group};
     add_works(works, result);
-    if (const auto counts = read_counts(list->head)) add_counts(*counts, works, result.group);
+    const auto counts = read_counts(list->head);
+    if (counts) add_counts(*counts, works, result.group);
+    if (counts && !counts->are_watched && works.empty()) {
+      result.group.works.reset();
+      result.group.completed.reset();
+    }
     return result;
   }
 
@@ -91,15 +97,15 @@ class NcclGroupReader {
   std::optional<IssueCounts> read_counts(Address list) const {
     const auto status = find_status_pointer(memory_, list);
     std::optional<Address> place;
-    bool has_watchdog_object = false;
+    std::optional<Address> watchdog;  // From 2.8 on: a vtable, then its thread.
     if (status) {
-      const auto watchdog = find_member(backend_.object, [&](Address member) {
-        return dynamic_type_name(memory_, memory_.follow(member)) == "N4c10d16ProcessGroupNCCL8WatchdogE";
+      watchdog = find_member(backend_.object, [&](Address member) {
+        return member >= list || is_nccl_watchdog(memory_, memory_.follow(member));
       });
-      has_watchdog_object = watchdog && watchdog < list;
+      watchdog = watchdog < list ? std::optional(memory_.follow(*watchdog)) : std::nullopt;
       place = find_member(list,
                           [&](Address member) { return string_at(memory_, member).text.starts_with("[PG"); });
-      if (place) place = *place - (has_watchdog_object ? 4 : 5) * word_bytes;
+      if (place) place = *place - (watchdog ? 4 : 5) * word_bytes;
     } else {
       place = list;
       for (int table = 0; table < 3 && place; ++table) {
@@ -110,8 +116,10 @@ class NcclGroupReader {
     const auto counts = place ? memory_.read<std::array<int64_t, 2>>(*place) : std::nullopt;
     constexpr int64_t most = int64_t{1} << 40;
     if (!counts || (*counts)[0] < 0 || (*counts)[0] > most) return std::nullopt;
-    return IssueCounts{(*counts)[0], status ? std::clamp<int64_t>((*counts)[1], 0, most) : 0,
-                       !has_watchdog_object};
+    return IssueCounts{.collectives = (*counts)[0],
+                       .transfers = status ? std::clamp<int64_t>((*counts)[1], 0, most) : 0,
+                       .are_watched = !watchdog || memory_.follow(*watchdog + word_bytes),
+                       .may_mix = !watchdog};
   }
 
   // The peers are ranks of the group so far.
@@ -144,6 +152,10 @@ class NcclGroupReader {
 };
 
 }  // namespace
+
+bool is_nccl_watchdog(Memory& memory, Address object) {
+  return dynamic_type_name(memory, object) == "N4c10d16ProcessGroupNCCL8WatchdogE";
+}
 
 NcclGroup read_nccl_group(Memory& memory, const Backend& backend, const WorkContext& context,
                           std::span<const Address> awaited) {

@@ -16,11 +16,15 @@ std::string work_words(const Work& work) {
 }
 
 std::string work_position(const ProcessGroup& group, const Work& work) {
+  constexpr size_t longest_name = 12;  // Some are hashes.
+  constexpr size_t longest_members = 24;
   const std::string kind = group.backend.empty() ? "group" : group.backend.str() + " group";
   std::string text =
       work.point_to_point || work.number == 0 ? "in " : fmt::format("collective {} of ", work.number);
   if (group.name == "0") return text + "the default " + kind;
-  text += group.name.empty() ? "an unnamed " + kind : kind + " " + group.name.str();
+  text += group.name.empty() ? "an unnamed " + kind : kind + " " + group.name.str().substr(0, longest_name);
+  if (!group.members.empty() && group.members.view().size() <= longest_members)
+    text += " with ranks " + group.members.str();
   return group.description.empty() ? text : text + ", " + group.description.str();
 }
 

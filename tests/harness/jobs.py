@@ -59,13 +59,15 @@ class Job(Program):
         assert result.returncode == 0, result.stderr
         return json.loads(result.stdout)
 
-    def settled_report(self):
+    def settled_report(self, *options):
         """Once the ranks have come to rest: no later look finds other counters, places or waits."""
         states = []
 
         def at_rest():
-            report = self.report(*QUICKLY)
-            counters = [process.get("process_groups") for process in report["processes"]]
+            report = self.report(*QUICKLY, *options)
+            still = [each for each in report["processes"] if not any(s.get("works_ended") for s in each.get("samples", []))]
+            groups = [group for process in still for group in process.get("process_groups", [])]
+            counters = [[group.get(name) for name in ("enqueued", "completed", "operations")] for group in groups]
             states.append((counters, [(each["kind"], each["threads"]) for each in report["findings"]]))
             return (
                 states[-2:] == [states[-1]] * 2 and states[-1][1][0][0] not in ("busy", "blocked") and report

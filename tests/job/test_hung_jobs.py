@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from harness.jobs import QUICKLY, Job
-from harness.matrix import newest_torch, torch_interpreters
+from harness.matrix import conda_torch, newest_torch, torch_interpreters
 from harness.program import Program, gcore, thread_state, wait_until
 from harness.reports import unknot
 from harness.settings import MATRIX, SOAK, TIMEOUT, unavailable
@@ -100,6 +100,13 @@ def test_on_a_tie_a_mismatch_names_all_ranks(torch, scene, why):
         main = job.settled_report()["findings"][0]
     assert (main["kind"], main["ranks"]) == ("collective-mismatch", [0, 1])
     assert why in words(main)
+
+
+def test_the_flight_recorder_shows_a_skipped_collective_with_more_queued_behind_it():
+    with Job(conda_torch(), "queued", ranks=3, env={"TORCH_FR_BUFFER_SIZE": "5"}) as job:
+        main = job.settled_report()["findings"][0]
+    assert (main["kind"], main["certainty"], main["ranks"]) == ("collective-mismatch", "proven", [1])
+    assert "rank 1 calls all_reduce under" in main["summary"] and "call broadcast under queue_metrics" in main["summary"]
 
 
 @pytest.fixture(scope="module")

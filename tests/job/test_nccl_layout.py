@@ -1,53 +1,76 @@
-"""NCCL's counters are read from objects that the compiler laid out from PyTorch's own headers."""
+"""NCCL's groups are read from objects that the compiler laid out from PyTorch's own headers.
 
-import re
+That covers the releases that have no CUDA build to run, and the old std::string ABI of PyPI's wheels up to 2.6.
+"""
 
-from harness.matrix import conda_torch
+import pytest
+
+from harness.matrix import DEBIAN
 from harness.native import tool
 from harness.program import Program
 from harness.reports import report
-from harness.settings import FIXTURES
+from harness.settings import FIXTURES, MATRIX, SOAK, unavailable
 
-STAND_IN = FIXTURES / "job/nccl_stand_in.cpp"
-MAKES_GROUPS = """
-import ctypes, sys, time, fixture
-library = ctypes.CDLL(sys.argv[1])
-library.make_group(3, 8, b"0", 43, b"_ALLGATHER_BASE", 40, b"BROADCAST")
-library.make_group(1, 2, b"5f1c09be77d2a4c3e8b6", 9, b"ALLREDUCE", 500, b"SEND")
+OLD_ABI, NEW_ABI = 0, 1
+BUILDS = [("headers-torch-2.6", OLD_ABI), ("torch", NEW_ABI)]
+if SOAK:
+    BUILDS += [("headers-torch-2.4", OLD_ABI), ("cuda-torch-2.5", OLD_ABI)]
+    BUILDS += [(f"headers-torch-2.{minor}", NEW_ABI) for minor in (4, 7, 8, 9, 12, 14)]
+
+# These include cuBLAS, cuSPARSE and cuSOLVER, of which no member of a group needs anything.
+SHORTENED_HEADERS = {
+    "ATen/cuda/CUDAContext.h": "#include <c10/cuda/CUDAStream.h>\n#include <ATen/cuda/Exceptions.h>\n"
+    "namespace at::cuda { using namespace c10::cuda; }",
+    "ATen/cuda/Exceptions.h": "#include <c10/cuda/CUDAException.h>\n#define AT_CUDA_CHECK C10_CUDA_CHECK",
+}
+
+# A float has its value where pybind11 has its pointer.
+REGISTERS_THE_GROUP = """
+import ctypes, os, struct, sys, time, types, fixture
+make_group = ctypes.CDLL(sys.argv[1], os.RTLD_LAZY).make_group
+make_group.restype = ctypes.c_void_p
+(group,) = struct.unpack("d", struct.pack("P", make_group()))
+module = sys.modules["torch.distributed.distributed_c10d"] = types.ModuleType("distributed_c10d")
+module._pg_names = {group: "17"}
+module._pg_group_ranks = {group: {4: 0, 5: 1, 6: 2, 9: 3}}
 fixture.ready()
 time.sleep(3600)
 """
 
 
-def header(name):
-    return (conda_torch().path.parents[1] / "include/torch/csrc/distributed/c10d" / name).read_text()
+def installed(name):
+    if not (MATRIX / name / ".installed").exists():
+        unavailable(f"scripts/matrix {name}")
+    return MATRIX / name
 
 
-def test_the_rank_name_and_counters_are_where_the_headers_put_them(tmp_path):
-    python = conda_torch()
-    prefix, library = python.path.parents[1], tmp_path / "libstand_in.so"
-    status = re.search(r"struct ProcessGroupStatus {.*?\n};", header("logger.hpp"), re.DOTALL)[0]
-    (tmp_path / "process_group_status.inc").write_text(status)
-    includes = [f"-I{prefix}/include", f"-I{tmp_path}"]
-    linked = [f"-L{prefix}/lib", "-ltorch_cpu", "-lc10"]
-    # Optimised as PyTorch is, so that the watchdog's stack is as short as the real one.
-    tool("g++", "-std=c++20", "-O2", "-shared", "-fPIC", *includes, STAND_IN, "-o", library, *linked)
-    with Program(python.path, "-c", MAKES_GROUPS, library) as program:
+def compile_probe(headers, abi, folder):
+    for name, text in SHORTENED_HEADERS.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(f"#pragma once\n{text}\n")
+    (folder / "nccl.h").symlink_to(installed("cuda-torch-2.10") / "include/nccl.h")
+    torch, cuda = installed(headers) / "include", installed("headers-cuda") / "targets/x86_64-linux/include"
+    includes = [f"-I{each}" for each in (folder, torch, torch / "torch/csrc/api/include", cuda)]
+    macros = [f"-D_GLIBCXX_USE_CXX11_ABI={abi}", "-DUSE_C10D_NCCL", "-DC10_CUDA_NO_CMAKE_CONFIGURE_FILE"]
+    options = ["-std=c++20", "-w", "-fno-access-control", "-fPIC", "-fvisibility=hidden", "-ffunction-sections"]
+    source, compiled = FIXTURES / "job/nccl_layout_probe.cpp", folder / "probe.o"
+    tool("g++", *options, "-fdata-sections", *macros, *includes, "-c", source, "-o", compiled)
+    # The headers' static variables would need PyTorch's libraries.
+    tool("objcopy", "--remove-section=.init_array", compiled)
+    tool("g++", "-shared", "-Wl,--gc-sections", compiled, "-o", folder / "probe.so")
+    return folder / "probe.so"
+
+
+@pytest.mark.parametrize(("headers", "abi"), BUILDS)
+def test_a_group_and_its_works_are_read_where_the_headers_put_them(headers, abi, tmp_path):
+    with Program(DEBIAN.path, "-c", REGISTERS_THE_GROUP, compile_probe(headers, abi, tmp_path)) as program:
         (process,) = report(None, "threads", program.wait_until_at_rest())["processes"]
-    fields = ["backend", "name", "rank", "size", "enqueued", "completed", "collective"]
-    assert [[group[field] for field in fields] for group in process["process_groups"]] == [
-        ["nccl", "0", 3, 8, 43, 40, "all_gather"],
-        ["nccl", "5f1c09be77d2a4c3e8b6", 1, 2, 9, 8, "all_reduce"],
+    (group,) = process["process_groups"]
+    fields = ["backend", "name", "description", "rank", "size", "members", "enqueued", "completed"]
+    assert [group[field] for field in fields] == ["nccl", "17", "mesh_tp", 1, 4, "4-6,9", 43, 42]
+    fields = ["name", "number", "point_to_point", "peer", "input_elements", "output_elements"]
+    assert [[work.get(field) for field in fields] for work in group["works"]] == [
+        ["all_gather", 43, False, None, 640, 1280],
+        ["send", 7, True, 9, 96, 192],
     ]
-
-
-def test_the_stand_in_is_declared_as_the_real_class_is():
-    def declarations(text):
-        code = re.sub(r"//.*", "", text)
-        bases = re.search(r"ProcessGroupNCCL : (.*) {", code)[1]
-        watchdog = re.search(r"class Watchdog {(.*?) pg_;", code, re.DOTALL)[1]
-        return bases, "virtual" in watchdog, watchdog.partition("private:")[2].split()
-
-    real = header("ProcessGroupNCCL.hpp")
-    assert declarations(STAND_IN.read_text()) == declarations(real)
-    assert re.search(r"std::shared_ptr<ProcessGroupStatus> pgStatus_ =\s+std::make_shared", real)
+    assert all(20 <= work["age"] < 1000 for work in group["works"])

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/diagnose/job/work_roots.h"
 #include "core/wording/frame_words.h"
 #include "core/wording/job_words.h"
@@ -22,16 +24,23 @@ std::string OpenWorkWords::kind(const RankReading& rank, const Work& work) {
   return is_barrier ? "barrier" : work_words(work);
 }
 
+std::string OpenWorkWords::place(const RankReading& rank, const ProcessGroup& group, const Work& work) {
+  return fmt::format("{} ({}){}", kind(rank, work), work_position(group, work), work_site(work));
+}
+
 std::string OpenWorkWords::waiters(const OpenWork& open) const {
   const Sides sides = sides_of(open);
-  const OpenWork::Issued first =
-      sides.empty() ? OpenWork::Issued{open.rank, open.work} : sides.front().front();
-  const Work& work = *first.work;
-  const std::vector<int> ranks = work.point_to_point
-                                     ? std::vector{job_.ranks[open.rank].rank}
-                                     : issuers(sides.size() > 1 ? sides.front() : open.unfinished);
-  return fmt::format("{} in {} ({}){}", ranks_with_verb(ranks, "waits", "wait"),
-                     kind(job_.ranks[first.rank], work), work_position(*open.group, work), work_site(work));
+  std::vector<OpenWork::Issued> issued = sides.size() > 1 ? sides.front() : open.unfinished;
+  OpenWork::Issued first = sides.empty() ? OpenWork::Issued{open.rank, open.work} : sides.front().front();
+  // Of a transfer's two halves, one may only be queued behind something else.
+  if (open.work->point_to_point) {
+    const auto held = std::ranges::find_if(
+        issued, [&](const auto& each) { return job_.ranks[each.rank].is_at(each.work); });
+    first = held != issued.end() ? *held : first;
+    issued = {first};
+  }
+  return fmt::format("{} in {}", ranks_with_verb(issuers(issued), "waits", "wait"),
+                     place(job_.ranks[first.rank], *open.group, *first.work));
 }
 
 std::string OpenWorkWords::standings(const OpenWork& open) const {

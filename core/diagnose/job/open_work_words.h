@@ -22,7 +22,9 @@ class OpenWorkWords {
 
   // "barrier", if the rank's thread shows that this all_reduce is one.
   static std::string kind(const RankReading& rank, const Work& work);
-  // "ranks 0-2 wait in all_reduce (collective 9 of the default nccl group) under step (train.py:88)"
+  // "all_reduce (collective 9 of the default nccl group) under step (train.py:88)"
+  static std::string place(const RankReading& rank, const ProcessGroup& group, const Work& work);
+  // "ranks 0-2 wait in " and that.
   std::string waiters(const OpenWork& open) const;
   // The same as a sentence, with the work's size and age, and with the other members.
   std::string standings(const OpenWork& open) const;

@@ -95,13 +95,25 @@ std::string explain(const Report& report, const RankReading& rank, Finding& find
   return what_thread_does(report, *rank.lead);
 }
 
+// Without a watchdog, NCCL's groups count only what was issued.
+bool has_issued_less(const RankReading& late, const Ranks& waiting) {
+  return std::ranges::any_of(late.groups, [&](const ProcessGroup* own) {
+    return own->enqueued && !own->completed && std::ranges::any_of(waiting, [&](const RankReading* rank) {
+             return std::ranges::any_of(rank->groups, [&](const ProcessGroup* theirs) {
+               return key_of(*theirs) == key_of(*own) && theirs->members == own->members &&
+                      theirs->enqueued > own->enqueued;
+             });
+           });
+  });
+}
+
 // One look, or a wait that no counter vouches for, also fits a job that is slow or starting up.
 bool may_accuse(const Report& report, const Standstill& standstill, const Ranks& late,
                 const OpenGroups& open) {
   const auto has_fault = [&](const RankReading* rank) { return fault_of(report, *rank) != nullptr; };
   if (late.front()->stopped || std::ranges::any_of(late, has_fault)) return true;
   if (standstill.is_single_look()) return false;
-  if (!open.empty()) return true;
+  if (!open.empty() || has_issued_less(*late.front(), standstill.waiting)) return true;
   // Each step's wait for the GPU looks like the last one, so only the late rank can show that steps go by.
   const bool only_indirect = std::ranges::all_of(
       standstill.waiting, [](const RankReading* rank) { return rank->collective->is_indirect; });

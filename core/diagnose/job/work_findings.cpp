@@ -34,12 +34,15 @@ bool is_watchdog_echo(const Report& report, const Finding& finding) {
   return exception && contains(exception->message, "Watchdog caught collective operation timeout");
 }
 
-// As the ranks that are not at fault have it, if any do.
-OpenWork without(const Roots& roots, const OpenWork& open) {
-  OpenWork rest = open;
-  std::erase_if(rest.unfinished,
-                [&](const OpenWork::Issued& each) { return roots.ranks.contains(each.rank); });
-  return rest.unfinished.empty() ? open : rest;
+OpenWork without(size_t rank, OpenWork open) {
+  std::erase_if(open.unfinished, [&](const OpenWork::Issued& each) { return each.rank == rank; });
+  return open;
+}
+
+// The backward pass waits in a thread that has none of the program's frames.
+std::string main_thread_site(const Report& report, const RankReading& rank) {
+  const auto main = main_thread(report, rank.process);
+  return call_site_with_line(report, main == rank.lead ? rank : RankReading{.lead = main});
 }
 
 class WorkFindings {
@@ -119,7 +122,7 @@ class WorkFindings {
       const RankReading& rank = job_.ranks[index];
       if (rank.oldest_work == nullptr || roots.ranks.contains(index)) continue;
       ranks.push_back(rank.rank);
-      kinds.insert(words_.kind(rank, *rank.oldest_work));
+      kinds.insert(OpenWorkWords::kind(rank, *rank.oldest_work));
     }
     if (ranks.empty()) return "";
     return ", while " + ranks_with_verb(ranks, "waits", "wait") +
@@ -151,11 +154,16 @@ class WorkFindings {
     for (const RankReading& rank : job_.ranks) {
       if (rank.lead && rank.oldest_work != nullptr && !rank.stopped) waiting.push_back(&rank);
     }
-    const auto classes = by_class(job_, waiting);
-    for (const Ranks& alike : std::span(classes).first(std::min(classes.size(), most_works_told))) {
-      finding.evidence.push_back(fmt::format("On {}, Python is at {}", ranks_in_words(numbers_of(alike)),
-                                             call_site_with_line(report_, *alike.front())));
+    std::vector<std::pair<std::string, std::vector<int>>> sites;
+    for (const Ranks& alike : by_class(job_, waiting)) {
+      const std::string site = main_thread_site(report_, *alike.front());
+      auto known = std::ranges::find(sites, site, &decltype(sites)::value_type::first);
+      if (known == sites.end() && sites.size() == most_works_told) break;
+      if (known == sites.end()) known = sites.insert(known, {site, {}});
+      std::ranges::copy(numbers_of(alike), std::back_inserter(known->second));
     }
+    for (const auto& [site, ranks] : sites)
+      finding.evidence.push_back(fmt::format("On {}, Python is at {}", ranks_in_words(ranks), site));
     if (standstill_.is_live && !waiting.empty()) finding.evidence.push_back(standstill_.basis());
   }
 
@@ -213,10 +221,13 @@ class WorkFindings {
       finding.summary += fmt::format(": rank {} waits {}, but {}", first.rank, rank_place(report_, first),
                                      words_.waiters(*roots.works.front()));
     } else if (first.oldest_work != nullptr) {
-      finding.summary +=
-          fmt::format(": rank {} waits in {} ({}){}, but {}", first.rank, work_words(*first.oldest_work),
-                      work_position(*first.oldest_group, *first.oldest_work), work_site(*first.oldest_work),
-                      words_.waiters(without(roots, *roots.works.front())));
+      const auto other = std::ranges::find_if(roots.works, [&](const OpenWork* open) {
+        return holds_up_a_rank(job_, without(*roots.ranks.begin(), *open));
+      });
+      finding.summary += fmt::format(": rank {} waits in {}", first.rank,
+                                     OpenWorkWords::place(first, *first.oldest_group, *first.oldest_work));
+      if (other != roots.works.end())
+        finding.summary += ", but " + words_.waiters(without(*roots.ranks.begin(), **other));
     }
     finding.evidence.emplace_back("The ranks wait for each other, each in another work.");
     finding.remedy = same_order_remedy;
@@ -236,7 +247,9 @@ class WorkFindings {
 
   Finding endless_work(const Roots& roots) const {
     Finding finding = finding_of(FindingKind::stuck_collective, roots);
-    finding.summary = words_.waiters(*roots.works.front()) + ", which every member has begun";
+    finding.summary = words_.waiters(*roots.works.front()) + (roots.works.front()->work->point_to_point
+                                                                  ? ", which both ends have begun"
+                                                                  : ", which every member has begun");
     // That is no proof: a rank that logs its loss also stops issuing.
     std::set<size_t> behind;
     for (const OpenWork& open : job_.open_works) behind.insert(open.absent.begin(), open.absent.end());

@@ -288,7 +288,11 @@ Roots idle_awaited_ranks(const Report& report, const Roots& stalled) {
                          [&](size_t rank) { return roots.ranks.contains(rank); });
     if (told.size() > known) roots.works.push_back(open);
   }
-  if (roots.works.empty()) roots.works = awaited;
+  std::ranges::copy_if(
+      awaited, std::back_inserter(roots.works),
+      [telling = std::set(roots.works.begin(), roots.works.end()), &job](const OpenWork* open) {
+        return !telling.contains(open) && holds_up_a_rank(job, *open);
+      });
   return roots;
 }
 
