@@ -55,11 +55,13 @@ std::string call_site(const Report& report, const RankReading& rank) {
 }
 
 std::string rank_place(const Report& report, const RankReading& rank, size_t width) {
+  if (rank.waits_in_work && !waits_on_host(report, rank)) {
+    const std::string work =
+        rank.collective ? collective_words(*rank.collective) : work_words({.name = rank.oldest_work->name});
+    return fmt::format("in {}, with Python at {}", work, call_site(report, rank));
+  }
   if (rank.collective)
     return fmt::format("in {} under {}", collective_words(*rank.collective), call_site(report, rank));
-  if (rank.waits_in_work)
-    return fmt::format("in {}, with its thread in {}", work_words({.name = rank.oldest_work->name}),
-                       call_site(report, rank));
   if (rank.awaits_data) return "in its DataLoader under " + call_site(report, rank);
   return "in " + thread_whereabouts(report, *rank.lead, width);
 }

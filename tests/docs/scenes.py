@@ -5,6 +5,7 @@ import os
 import shutil
 
 from harness.cores import kept, small_program
+from harness.gpu_jobs import GpuJob, cuda_torches
 from harness.jobs import Job, own_network
 from harness.matrix import DEBIAN
 from harness.program import Program, wait_until
@@ -51,6 +52,14 @@ def spinning(desk):
 
         wait_until(caught_in_its_outer_loop, "the first sample falls on that line")
     yield {}
+
+
+@contextlib.contextmanager
+def hung_gpu_job(desk):
+    with GpuJob(cuda_torches()[-1], "skipped-broadcast", env={"TORCH_FR_BUFFER_SIZE": "2000"}) as job:
+        job.settled_report()
+        desk.pid = job.pid
+        yield {}
 
 
 @contextlib.contextmanager
@@ -129,6 +138,7 @@ EXAMPLES = {
     "findings.md#deadlock": (live("kernel/deadlocks.py", "unread_pipe"), "unknot PID"),
     "findings.md#crash": (crashed("crashes/crash.py", "null_member", "faulthandler"), "unknot why core"),
     "findings.md#busy-and-blocked": (spinning, "unknot why busy.json"),
+    "gpu-jobs.md#gpu-jobs": (hung_gpu_job, None),
     "install.md#loading-the-plugins-in-every-session": (nothing, None),
     "install.md#checking-a-machine": (nothing, None),
     "jobs.md#a-hung-job": (hung_job, None),

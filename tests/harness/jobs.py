@@ -65,9 +65,15 @@ class Job(Program):
 
         def at_rest():
             report = self.report(*QUICKLY, *options)
-            still = [each for each in report["processes"] if not any(s.get("works_ended") for s in each.get("samples", []))]
+            still = [
+                each
+                for each in report["processes"]
+                if not any(s.get("works_ended") for s in each.get("samples", []))
+            ]
             groups = [group for process in still for group in process.get("process_groups", [])]
-            counters = [[group.get(name) for name in ("enqueued", "completed", "operations")] for group in groups]
+            counters = [
+                [group.get(name) for name in ("enqueued", "completed", "operations")] for group in groups
+            ]
             states.append((counters, [(each["kind"], each["threads"]) for each in report["findings"]]))
             return (
                 states[-2:] == [states[-1]] * 2 and states[-1][1][0][0] not in ("busy", "blocked") and report

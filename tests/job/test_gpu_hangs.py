@@ -46,7 +46,9 @@ CASES = [
     pytest.param(torch, scene, id=f"{torch}-{scene}")
     for torch in cuda_torches()
     for scene in SCENES
-    if SCENES[scene].hangs and torch.has(scene) and not (torch.torch_release == (2, 1) and scene in NEED_TRANSFERS)
+    if SCENES[scene].hangs
+    and torch.has(scene)
+    and not (torch.torch_release == (2, 1) and scene in NEED_TRANSFERS)
 ]
 
 

@@ -16,7 +16,9 @@ from harness.supervised import Supervised
 
 NEWEST = cuda_torches()[-1]
 each_release = pytest.mark.parametrize("torch", cuda_torches(), ids=str)
-since_2_3 = pytest.mark.parametrize("torch", [t for t in cuda_torches() if t.torch_release >= (2, 3)], ids=str)
+since_2_3 = pytest.mark.parametrize(
+    "torch", [t for t in cuda_torches() if t.torch_release >= (2, 3)], ids=str
+)
 RECORDS = {"TORCH_NCCL_TRACE_BUFFER_SIZE": "7"}  # So small that the ring has wrapped.
 TIMES_OUT = {"SCENE_TIMEOUT": "5", "TORCH_NCCL_WAIT_TIMEOUT_DUMP_MILSEC": "500"}
 
@@ -41,7 +43,9 @@ def test_groups_and_works_are_read_as_the_program_made_them(torch):
     assert verdict(running) == verdict(stopped) == ("straggler", [3])
     assert groups_of(running["processes"][2]) == groups_of(stopped["processes"][2])
     groups = {group["members"]: group for group in stopped["processes"][2]["process_groups"]}
-    assert {members: (group["rank"], group["enqueued"], group["completed"]) for members, group in groups.items()} == {
+    assert {
+        members: (group["rank"], group["enqueued"], group["completed"]) for members, group in groups.items()
+    } == {
         "0-3": (2, 0, 0),
         "2-3": (0, 4, 3),
         "0,2": (1, 4, 3),
@@ -78,7 +82,9 @@ def test_cores_and_debuggers_agree_with_the_live_job(tmp_path):
             assert groups_of(report["processes"][0]) == groups_of(live["processes"][2])
             assert "rank 2 waits in all_reduce (collective 4 " in report["findings"][0]["summary"]
     report = look(tmp_path)
-    assert [groups_of(each) for each in report["processes"]] == [groups_of(each) for each in live["processes"][:2]]
+    assert [groups_of(each) for each in report["processes"]] == [
+        groups_of(each) for each in live["processes"][:2]
+    ]
     assert verdict(report) == ("collective-mismatch", [0, 1])
     for core in cores:
         core.unlink()
@@ -93,7 +99,8 @@ def test_a_thread_that_spins_in_the_driver_waits():
 
 @since_2_3
 @pytest.mark.parametrize(
-    ("scene", "expected"), [("late-item", ("straggler", [1])), ("pipeline-both-receive", ("collective-mismatch", [0, 1]))]
+    ("scene", "expected"),
+    [("late-item", ("straggler", [1])), ("pipeline-both-receive", ("collective-mismatch", [0, 1]))],
 )
 def test_a_blocking_wait_changes_no_verdict(torch, scene, expected):
     """Newer releases then have no watchdog, and no list of works."""
@@ -131,8 +138,17 @@ def test_the_log_and_the_dumps_of_a_real_timeout_name_the_odd_rank(torch, tmp_pa
     environment = {**RECORDS, **TIMES_OUT, **dumps, **survives, "SCENE_LOG": str(tmp_path / "job.log")}
     with GpuJob(torch, "unequal-sizes", env=environment):
         log = tmp_path / "job.log"
-        wait_until(lambda: all(f"Rank {rank}] Watchdog caught" in log.read_text() for rank in range(3)), "all time out")
+        wait_until(
+            lambda: all(f"Rank {rank}] Watchdog caught" in log.read_text() for rank in range(3)),
+            "all time out",
+        )
         assert verdict(look(log)) == ("collective-mismatch", [1])
         if torch.torch_release >= (2, 5):
-            wait_until(lambda: len(json.loads(unknot("--json", tmp_path / "dumps").stdout or "{}").get("processes", [])) == 3, "all have dumped")
+            wait_until(
+                lambda: (
+                    len(json.loads(unknot("--json", tmp_path / "dumps").stdout or "{}").get("processes", []))
+                    == 3
+                ),
+                "all have dumped",
+            )
             assert verdict(look(tmp_path / "dumps")) == ("collective-mismatch", [1])

@@ -106,7 +106,10 @@ def test_the_flight_recorder_shows_a_skipped_collective_with_more_queued_behind_
     with Job(conda_torch(), "queued", ranks=3, env={"TORCH_FR_BUFFER_SIZE": "5"}) as job:
         main = job.settled_report()["findings"][0]
     assert (main["kind"], main["certainty"], main["ranks"]) == ("collective-mismatch", "proven", [1])
-    assert "rank 1 calls all_reduce under" in main["summary"] and "call broadcast under queue_metrics" in main["summary"]
+    assert (
+        "rank 1 calls all_reduce under" in main["summary"]
+        and "call broadcast under queue_metrics" in main["summary"]
+    )
 
 
 @pytest.fixture(scope="module")

@@ -55,6 +55,11 @@ std::string OpenWorkWords::standings(const OpenWork& open) const {
   const auto add = [&](const std::vector<int>& ranks, std::string_view what) {
     if (!ranks.empty()) text += fmt::format("; {} {}", ranks_with_verb(ranks, "has", "have"), what);
   };
+  std::vector<OpenWork::Issued> queued = open.unfinished;
+  std::erase_if(queued, [&](const auto& each) {
+    return each.work == nullptr || job_.ranks[each.rank].is_at(each.work);
+  });
+  if (!open.absent.empty() || open.finished.empty()) add(issuers(queued), "it queued behind other work");
   add(numbers(open.absent), !work.point_to_point ? "not begun it"
                             : work.peer          ? "not begun the other half"
                                                  : "no send or receive under way");
