@@ -1,5 +1,7 @@
 #include "core/python/markers.h"
 
+#include <algorithm>
+
 namespace unknot::python {
 
 bool frame_matches(const FramePattern& pattern, const PythonFrame& frame) {
@@ -27,6 +29,12 @@ bool Markers::is(const PythonFrame& frame, Marker marker) {
     }
   }
   return (known->second & bit(marker)) != 0;
+}
+
+bool Markers::shows_forked_worker(std::span<const PythonFrame> frames) {
+  return std::ranges::adjacent_find(frames, [&](const PythonFrame& callee, const PythonFrame& caller) {
+           return is(callee, Marker::starts_worker) && is(caller, Marker::forks);
+         }) != frames.end();
 }
 
 }  // namespace unknot::python

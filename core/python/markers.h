@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <unordered_map>
 
 #include "core/python/frames.h"
@@ -24,6 +25,8 @@ class Markers {
   const Rules& rules;
 
   bool is(const PythonFrame& frame, Marker marker);
+  // Whether a worker's first frame lies on top of the one that forked it. Innermost first.
+  bool shows_forked_worker(std::span<const PythonFrame> frames);
 
  private:
   std::unordered_map<Address, uint32_t> known_;  // A bit for each marker, by code object.

@@ -1,6 +1,6 @@
 """NCCL's groups are read from objects that the compiler laid out from PyTorch's own headers.
 
-That covers the releases that have no CUDA build to run, and the old std::string ABI of PyPI's wheels up to 2.6.
+That covers releases that have no CUDA build to run, and the old std::string ABI of PyPI wheels up to 2.6.
 """
 
 import os

@@ -56,11 +56,7 @@ class LockUseFinder {
   }
 
   bool is_inherited(const LockHolder& place) const {
-    const auto inner = frames_of(place).first(place.depth + 1);
-    return std::ranges::adjacent_find(inner, [&](const auto& callee, const auto& caller) {
-             return copy_.markers->is(callee, Marker::starts_worker) &&
-                    copy_.markers->is(caller, Marker::forks);
-           }) != inner.end();
+    return copy_.markers->shows_forked_worker(frames_of(place).first(place.depth + 1));
   }
 
   // `with` keeps its slot on the value stack while Condition.wait or release() has given the lock away.

@@ -14,10 +14,7 @@ bool is_forked(const ProcessCopy& copy, System& system) {
   if (copy.info.forked) return true;
   // Without the kernel's word: a multiprocessing worker runs on top of the frames that forked it.
   return std::ranges::any_of(copy.python.threads, [&](const python::ThreadState& state) {
-    const auto starts_worker = [&](const auto& callee, const auto& caller) {
-      return copy.markers->is(callee, Marker::starts_worker) && copy.markers->is(caller, Marker::forks);
-    };
-    return std::ranges::adjacent_find(state.stack.frames, starts_worker) != state.stack.frames.end();
+    return copy.markers->shows_forked_worker(state.stack.frames);
   });
 }
 
