@@ -41,12 +41,21 @@ size_t GdbTarget::read_some(Address address, std::span<std::byte> buffer) {
   return 0;
 }
 
+Architecture GdbTarget::architecture() {
+  if (!architecture_) {
+    const bool is_arm = string_in(gdb_.ask("architecture", json::array())).starts_with("aarch64");
+    architecture_ = is_arm ? Architecture::aarch64 : Architecture::x86_64;
+  }
+  return *architecture_;
+}
+
 TargetInfo GdbTarget::info() {
   const json process = gdb_.ask("process", {is_core_});
   TargetInfo info{.is_core = is_core_,
                   .pid = process.at("pid").get<ProcessId>(),
                   .executable = string_in(process.at("executable")),
                   .command = string_in(process.at("command"))};
+  info.architecture = architecture();
   if (info.executable.empty()) {
     warnings_ = {
         "gdb has no executable, so names and Python frames are missing. "
@@ -112,11 +121,11 @@ std::vector<AddressRange> GdbTarget::program_variables() {
 
 Result<void> GdbTarget::while_stopped(const std::function<void(const std::vector<NativeThread>&)>& copy) {
   std::vector<NativeThread> threads;
-  for (const json& answer : gdb_.ask("threads", json::array({thread_register_names}))) {
+  for (const json& answer : gdb_.ask("threads", json::array({thread_register_names_of(architecture())}))) {
     NativeThread thread{answer.at("tid"), answer.at("number").get<int>(), text_in(answer.at("name"))};
     if (const json& values = answer.at("registers"); values.contains("pc") && values.contains("sp")) {
-      thread.registers =
-          thread_registers(address_in(values["pc"]), address_in(values["sp"]), registers_in(values));
+      thread.registers = thread_registers(architecture(), address_in(values["pc"]), address_in(values["sp"]),
+                                          registers_in(values), *this);
     }
     threads.push_back(thread);
   }
@@ -160,8 +169,8 @@ FrameNumbers GdbTarget::frame_numbers(ThreadId /*thread*/, const NativeStack& st
 }
 
 std::vector<uint64_t> GdbTarget::saved_registers(ThreadId thread, size_t frame) {
-  return known_saved_registers(
-      registers_in(gdb_.ask("frame_registers", {thread, frame, saved_register_names})));
+  const json values = gdb_.ask("frame_registers", {thread, frame, saved_register_names_of(architecture())});
+  return known_saved_registers(architecture(), registers_in(values));
 }
 
 }  // namespace unknot

@@ -34,12 +34,14 @@ class GdbTarget final : public DebuggerTarget {
     std::optional<Address> module_base;
   };
 
+  Architecture architecture();
   Mapping mapping_at(Address address);
   Text library_at(Address address);
   DebuggerFrame frame_in(const nlohmann::json& answer);
 
   GdbLink& gdb_;
   bool is_core_;
+  std::optional<Architecture> architecture_;
   std::vector<std::string> warnings_;
   std::optional<std::map<Address, Mapping>> mappings_;  // By their start.
 };

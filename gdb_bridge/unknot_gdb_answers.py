@@ -140,6 +140,9 @@ class Answers:
         executable = raw(lambda: self._inferior.progspace.filename)
         return {"pid": self._inferior.pid, "executable": executable, "command": command and command[1]}
 
+    def architecture(self) -> str:
+        return str(self._inferior.architecture().name())
+
     def core_file(self) -> Record:
         found = CORE_FILE.search(output_of("info files"))
         return {"path": found and found[1]}

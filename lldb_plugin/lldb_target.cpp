@@ -112,8 +112,9 @@ std::optional<Registers> LldbTarget::registers_of(lldb::SBThread& thread) {
   if (!frame.IsValid()) return std::nullopt;
   const Address pc(frame.GetPC());
   const Address sp(frame.GetSP());
+  const Architecture architecture = architecture_of(target_);
   const auto kernel = system_.kernel_state(static_cast<ProcessId>(process_.GetProcessID()), tid_of(thread));
-  if (kernel && kernel->system_call) {
+  if (kernel && kernel->system_call && architecture == Architecture::x86_64) {
     // No function has just been entered, so spare the round trips for its arguments.
     const Address thread_pointer(register_value(frame, "fs_base").value_or(0));
     const auto result = register_value(frame, "rax");
@@ -125,11 +126,11 @@ std::optional<Registers> LldbTarget::registers_of(lldb::SBThread& thread) {
   }
   if (const auto* notes = notes_of(tid_of(thread)))
     return core_notes_.processor->thread_registers(notes->registers, *this).by_meaning;
-  Registers registers =
-      thread_registers(pc, sp, [&](std::string_view name) { return register_value(frame, name); });
+  const auto value_of = [&](std::string_view name) { return register_value(frame, name); };
+  Registers registers = thread_registers(architecture, pc, sp, value_of, *this);
   if (is_core(process_)) {
     // A minidump does not say which system call a thread is in.
-    FrameRegisters all(processor_of(architecture_of(target_)));
+    FrameRegisters all(processor_of(architecture));
     const auto names = all.processor().register_names;
     for (size_t number = 0; number < names.size(); ++number)
       all.set(number, register_value(frame, names[number]));

@@ -13,7 +13,11 @@ std::optional<RegisterSet> read_register_set(ThreadId thread) {
   };
   RegisterSet set;
   if (!read(NT_PRSTATUS, std::span(set.general).first(own_processor().general_words))) return std::nullopt;
-  if (own_processor().architecture == Architecture::aarch64) read(NT_ARM_TLS, {&set.thread_register, 1});
+  if (own_processor().architecture == Architecture::aarch64) {
+    read(NT_ARM_TLS, {&set.thread_register, 1});
+    std::array<uint64_t, 2> masks{};  // For data and for code. A processor that signs no pointers has none.
+    if (read(NT_ARM_PAC_MASK, masks)) set.signature_bits = masks[1];
+  }
   return set;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/scan.h"
+#include "core/target/processor/processor.h"
 #include "core/target/system_calls.h"
 
 namespace unknot {
@@ -18,6 +19,9 @@ constexpr int sent_by_tgkill = -6;
 constexpr int raised_by_kernel = 128;
 
 constexpr uint8_t trap_instruction = 0xCC;
+
+// gdb names it from 13 on, and lldb from 17 on.
+constexpr std::string_view aarch64_thread_register = "tpidr";
 
 bool is_fault(std::string_view name) {
   return name == "SIGSEGV" || name == "SIGBUS" || name == "SIGFPE" || name == "SIGILL";
@@ -64,8 +68,40 @@ Registers thread_registers(Address pc, Address sp, const RegisterByName& value_o
 }
 
 std::vector<uint64_t> known_saved_registers(const RegisterByName& value_of) {
+  return known_saved_registers(Architecture::x86_64, value_of);
+}
+
+std::vector<std::string_view> thread_register_names_of(Architecture architecture) {
+  if (architecture == Architecture::x86_64)
+    return {thread_register_names.begin(), thread_register_names.end()};
+  const auto general = processor_of(architecture).register_names;
+  std::vector<std::string_view> wanted(general.begin(), general.end());
+  wanted.push_back(aarch64_thread_register);
+  return wanted;
+}
+
+std::vector<std::string_view> saved_register_names_of(Architecture architecture) {
+  const Processor& processor = processor_of(architecture);
+  std::vector<std::string_view> wanted;
+  for (const size_t number : processor.callee_saved) wanted.push_back(processor.register_names[number]);
+  return wanted;
+}
+
+Registers thread_registers(Architecture architecture, Address pc, Address sp, const RegisterByName& value_of,
+                           Memory& memory) {
+  if (architecture == Architecture::x86_64) return thread_registers(pc, sp, value_of);
+  const Processor& processor = processor_of(architecture);
+  RegisterSet set{.thread_register = value_of(aarch64_thread_register).value_or(0)};
+  for (size_t number = 0; number < processor.register_names.size(); ++number)
+    set.general[number] = value_of(processor.register_names[number]).value_or(0);
+  set.general[processor.program_counter] = pc.value();
+  set.general[processor.stack_pointer] = sp.value();
+  return processor.thread_registers(set, memory).by_meaning;
+}
+
+std::vector<uint64_t> known_saved_registers(Architecture architecture, const RegisterByName& value_of) {
   std::vector<uint64_t> values;
-  for (const auto name : saved_register_names) {
+  for (const auto name : saved_register_names_of(architecture)) {
     if (const auto value = value_of(name)) values.push_back(*value);
   }
   return values;

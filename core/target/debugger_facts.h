@@ -22,6 +22,13 @@ using RegisterByName = std::function<std::optional<uint64_t>(std::string_view)>;
 Registers thread_registers(Address pc, Address sp, const RegisterByName& value_of);
 std::vector<uint64_t> known_saved_registers(const RegisterByName& value_of);
 
+// The same for any processor. AArch64 has no register for the current system call, so its code is read.
+std::vector<std::string_view> thread_register_names_of(Architecture architecture);
+std::vector<std::string_view> saved_register_names_of(Architecture architecture);
+Registers thread_registers(Architecture architecture, Address pc, Address sp, const RegisterByName& value_of,
+                           Memory& memory);
+std::vector<uint64_t> known_saved_registers(Architecture architecture, const RegisterByName& value_of);
+
 // The part of Linux's siginfo_t that we show. Which of the last two holds depends on the code.
 struct SignalDetails {
   int code = 0;

@@ -1,6 +1,7 @@
 #include "core/target/debugger_facts.h"
 
 #include <catch2/catch.hpp>
+#include <cstring>
 #include <map>
 
 namespace unknot {
@@ -53,6 +54,29 @@ TEST_CASE("a system call takes its fourth argument from r10, and a function from
   CHECK_FALSE(registers().system_call);
   values["orig_rax"] = ~uint64_t{0};
   CHECK_FALSE(registers().system_call);
+}
+
+TEST_CASE("on AArch64 the system call is told from the instruction at the pc") {
+  struct Code final : Memory {
+    size_t read_some(Address address, std::span<std::byte> buffer) override {
+      const uint32_t instruction = address == Address(0x1000) ? 0xD4000001 : 0xD503201F;  // svc #0, nop
+      if (buffer.size() != sizeof instruction) return 0;
+      std::memcpy(buffer.data(), &instruction, sizeof instruction);
+      return sizeof instruction;
+    }
+  } code;
+  const std::map<std::string_view, uint64_t> values{{"x0", 1}, {"x1", 2}, {"x5", 6}, {"x8", 98}, {"x19", 19}};
+  const auto value_of = [&](std::string_view name) {
+    return values.contains(name) ? std::optional(values.at(name)) : std::nullopt;
+  };
+  const auto at = [&](uint64_t pc) {
+    return thread_registers(Architecture::aarch64, Address(pc), Address(0x8000), value_of, code);
+  };
+  CHECK(at(0x1000).system_call == SystemCall{202, {1, 2, 0, 0, 0, 6}});
+  CHECK(at(0x1000).sp == Address(0x8000));
+  CHECK_FALSE(at(0x2000).system_call);
+  CHECK(at(0x2000).call_arguments == std::array<uint64_t, 6>{1, 2, 0, 0, 0, 6});
+  CHECK(known_saved_registers(Architecture::aarch64, value_of) == std::vector<uint64_t>{19});
 }
 
 }  // namespace
