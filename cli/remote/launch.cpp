@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <optional>
 #include <system_error>
@@ -64,21 +64,27 @@ class Child {
 
   // Gives 0 or an errno.
   int start(const Words& command, const Words& environment, Pipe& output, Pipe& errors) {
-    if (output.error != 0 || errors.error != 0) return std::max(output.error, errors.error);
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, output.theirs.number(), STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&files, errors.theirs.number(), STDERR_FILENO);
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-    pid_t pid = 0;
-    const int error = posix_spawnp(&pid, command.front().c_str(), &files, &attributes,
-                                   pointers_to(command).data(), pointers_to(environment).data());
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-    if (error == 0) pid_ = pid;
+    Pipe failure;
+    if (const int error = std::max({output.error, errors.error, failure.error}); error != 0) return error;
+    const std::vector<char*> arguments = pointers_to(command);
+    const std::vector<char*> variables = pointers_to(environment);
+    // Not posix_spawn, which starts no session before glibc 2.26.
+    const pid_t pid = fork();
+    if (pid < 0) return errno;
+    int error = 0;
+    if (pid == 0) {
+      setsid();
+      dup2(output.theirs.number(), STDOUT_FILENO);
+      dup2(errors.theirs.number(), STDERR_FILENO);
+      close(STDIN_FILENO);
+      if (open("/dev/null", O_RDONLY) == STDIN_FILENO)
+        execvpe(arguments.front(), arguments.data(), variables.data());
+      error = errno;
+      _exit(write(failure.theirs.number(), &error, sizeof error) < 0 ? 127 : 126);
+    }
+    pid_ = pid;
+    failure.theirs = {};
+    TEMP_FAILURE_RETRY(read(failure.ours.number(), &error, sizeof error));  // An exec closes the pipe.
     output.theirs = {};
     errors.theirs = {};
     return error;
