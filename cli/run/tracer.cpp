@@ -19,7 +19,6 @@ using namespace std::chrono_literals;
 
 // Without PTRACE_O_EXITKILL: the job outlives us.
 constexpr uintptr_t follow_all = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
-constexpr int own_children = __WALL | __WNOTHREAD | WNOHANG;
 constexpr auto stop_patience = 500ms;  // For the next thread. A starved one must get a CPU first.
 constexpr auto time_to_die = 2s;
 
@@ -32,9 +31,11 @@ uintptr_t place_of(Value& value) {
   return reinterpret_cast<uintptr_t>(&value);
 }
 
+int own_children() { return WNOHANG | (waitid_takes_threads() ? __WALL | __WNOTHREAD : 0); }
+
 void collect(ThreadId thread, int kind) {
   siginfo_t event{};
-  waitid(P_PID, thread, &event, kind | own_children);
+  waitid(P_PID, thread, &event, kind | own_children());
 }
 
 bool is_crash_signal(int signal) {
@@ -52,6 +53,7 @@ bool is_namespaces_init(std::string_view status) { return status_field(status, "
 }  // namespace
 
 Result<void> Tracer::seize() {
+  if (!waitid_takes_threads()) return fail("that takes Linux 4.7");
   is_tracing_ = trace(PTRACE_SEIZE, job_, follow_all) == 0;
   if (is_tracing_) return {};
   const std::string reason = std::strerror(errno);
@@ -62,7 +64,8 @@ Result<void> Tracer::seize() {
 Tracer::Event Tracer::handle_event() {
   siginfo_t event{};
   const int kinds = WEXITED | WSTOPPED | (is_tracing_ ? 0 : WCONTINUED);
-  if (waitid(P_ALL, 0, &event, kinds | WNOWAIT | own_children) != 0 || event.si_pid == 0) return Event::none;
+  if (waitid(P_ALL, 0, &event, kinds | WNOWAIT | own_children()) != 0 || event.si_pid == 0)
+    return Event::none;
   if (event.si_code == CLD_TRAPPED) {
     // A parent also sees the brief stops that another of its threads makes for a report.
     if (!is_tracing_) return Event::not_ours;

@@ -2,4 +2,4 @@
 
 import pytest
 
-pytest.register_assert_rewrite("harness.accounts", "harness.reports")
+pytest.register_assert_rewrite("harness.accounts", "harness.arm64", "harness.packages", "harness.reports")

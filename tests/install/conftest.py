@@ -1,9 +1,11 @@
-"""Copies of the built program, in trees that a test may change."""
+"""Copies of the built program, in trees that a test may change, and a deadlock to try them on."""
 
 import shutil
 
 import pytest
 
+from harness.matrix import DEBIAN
+from harness.program import Program
 from harness.settings import BUILD
 
 
@@ -16,3 +18,9 @@ def tree(tmp_path_factory):
     shutil.copy(BUILD / "bin/unknot", prefix / "bin")
     (prefix / "lib").symlink_to(BUILD / "lib")
     return prefix
+
+
+@pytest.fixture(scope="module")
+def deadlock():
+    with Program.python(DEBIAN, "demo/deadlock.py") as program:
+        yield program.wait_until_asleep()

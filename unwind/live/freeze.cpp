@@ -44,7 +44,16 @@ long trace(__ptrace_request request, ThreadId thread, uintptr_t address = 0, uin
   return ptrace(request, static_cast<pid_t>(thread), address, data);
 }
 
+// Only a stopped thread answers. One that has ended looks like one that has yet to stop.
+void update_progress_without_waitid(Tracee& tracee) {
+  siginfo_t details{};
+  if (trace(PTRACE_GETSIGINFO, tracee.tid, 0, reinterpret_cast<uintptr_t>(&details)) != 0) return;
+  tracee.progress = Progress::stopped;
+  if (details.si_code >> 8 != PTRACE_EVENT_STOP) tracee.held_signal = details.si_signo;
+}
+
 void update_progress(Tracee& tracee) {
+  if (!waitid_takes_threads()) return update_progress_without_waitid(tracee);
   siginfo_t event{};
   if (waitid(P_PID, tracee.tid, &event, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) != 0) {
     tracee.progress = Progress::gone;
@@ -202,8 +211,12 @@ void collect_ended_threads(const ProcFiles& files, ProcessId process) {
   for (const ThreadId thread : files.threads(process)) {
     siginfo_t event{};
     constexpr int ended = WEXITED | WNOHANG | __WALL;
-    if (thread != process && waitid(P_PID, thread, &event, ended | WNOWAIT) == 0 && event.si_pid != 0 &&
-        event.si_code != CLD_TRAPPED) {
+    if (thread == process) continue;
+    if (!waitid_takes_threads()) {
+      if (files.stat(process, thread).value_or(ThreadStat{}).has_ended())
+        waitpid(static_cast<pid_t>(thread), nullptr, WNOHANG | __WALL);
+    } else if (waitid(P_PID, thread, &event, ended | WNOWAIT) == 0 && event.si_pid != 0 &&
+               event.si_code != CLD_TRAPPED) {
       waitid(P_PID, thread, &event, ended);
     }
   }
@@ -233,6 +246,14 @@ bool inspect_through_standing_tracer(ProcessId process, const Inspect& inspect) 
 }
 
 }  // namespace
+
+bool waitid_takes_threads() {
+  static const bool takes = [] {
+    siginfo_t event{};
+    return waitid(P_PID, getpid(), &event, WEXITED | WNOHANG | __WALL) == 0 || errno != EINVAL;
+  }();
+  return takes;
+}
 
 bool sleeps_in_transfer(const ProcFiles& files, ProcessId process, ThreadId thread) {
   const auto entry = files.kernel_entry(process, thread);

@@ -52,4 +52,7 @@ class StandingTracer {
 // The signal that will end the process, once the standing tracer lets it.
 std::optional<Signal> held_signal(ProcessId process);
 
+// Linux 4.7 gave waitid the flag __WALL, without which it cannot wait for a traced thread.
+bool waitid_takes_threads();
+
 }  // namespace unknot
