@@ -11,7 +11,9 @@ from typing import Any, Mapping
 import gdb
 from unknot_gdb_controls import Controls
 
-LIBRARY = Path(__file__).resolve().parents[2] / "lib/unknot/libunknot_gdb.so"
+LIBRARY = Path(__file__).resolve().with_name("libunknot_gdb.so")  # Where a wheel has it.
+if not LIBRARY.exists():
+    LIBRARY = LIBRARY.parents[2] / "lib/unknot" / LIBRARY.name
 
 
 class Answer(ctypes.Structure):

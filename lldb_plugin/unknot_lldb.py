@@ -9,9 +9,13 @@ from typing import Any
 
 import lldb
 
+LIBRARY = Path(__file__).resolve().with_name("libunknot_lldb.so")  # Where a wheel has it.
+if not LIBRARY.exists():
+    LIBRARY = LIBRARY.parents[2] / "lib/unknot" / LIBRARY.name
+
 # The library takes liblldb from the process. A Python that has imported lldb has it, but hidden.
 ctypes.CDLL(getattr(lldb._lldb, "__file__", None), ctypes.RTLD_GLOBAL)
-library = ctypes.CDLL(str(Path(__file__).resolve().parents[2] / "lib/unknot/libunknot_lldb.so"))
+library = ctypes.CDLL(str(LIBRARY))
 library.unknot_lldb_python_frames.restype = ctypes.c_char_p
 library.unknot_lldb_stops_at_throw.restype = ctypes.c_bool
 
