@@ -74,6 +74,7 @@ ExitStatus run(std::vector<std::string> words) {
   JobSource job;
   table.commands.push_back(job_command(job));
   table.commands.push_back(run_command(words, ignored));
+  table.commands.push_back(watch_command());
   for (Command& command : launcher_commands()) table.commands.push_back(std::move(command));
   add_setup_commands(table);
   Console console = this_terminal();

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "cli/job/local_job.h"
 #include "core/job/roles.h"
 
@@ -14,9 +16,16 @@ constexpr std::chrono::hours module_life(1);
 }  // namespace
 
 std::vector<ProcessId> JobReader::processes_in(const ProcessTable& table) const {
-  std::vector<ProcessId> found = table.tree(getpid());
+  std::vector<ProcessId> found = settings_.watched ? std::vector<ProcessId>() : table.tree(getpid());
+  for (const ProcessId root : roots_) {
+    if (std::ranges::count(found, root) == 0) std::ranges::copy(table.tree(root), std::back_inserter(found));
+  }
   std::erase(found, witness_);
   return found;
+}
+
+std::vector<ProcessId> JobReader::processes_with_orphans() {
+  return settings_.watched ? roots_ = processes() : processes();
 }
 
 void JobReader::forget_old_modules() {

@@ -15,4 +15,6 @@ sigset_t ignored_signals();
 // If `words` call for this command, the job's own are taken out of them.
 Command run_command(std::vector<std::string>& words, const sigset_t& ignored);
 
+Command watch_command();
+
 }  // namespace unknot

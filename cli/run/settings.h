@@ -1,14 +1,16 @@
-// What the user asks of `unknot run`, and how its durations and signals are written.
+// What the user asks of `unknot run` or `watch`, and how durations and signals are written.
 #pragma once
 
 #include <chrono>
 #include <csignal>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/base/result.h"
 #include "core/capture/capture.h"
+#include "core/commands/command.h"
 #include "core/rules/rules.h"
 #include "unwind/debug_info/debug_files.h"
 
@@ -18,9 +20,12 @@ using SteadyClock = std::chrono::steady_clock;
 using Moment = SteadyClock::time_point;
 using Duration = SteadyClock::duration;
 
+inline constexpr auto killed_for_stall = static_cast<ExitStatus>(124);  // As timeout(1) has it.
+
 struct RunSettings {
   std::vector<std::string> command;
-  Duration stall{};  // Zero: stalls are not looked for.
+  std::optional<ProcessId> watched;  // In place of a command.
+  Duration stall{};                  // Zero: stalls are not looked for.
   bool kill = false;
   Duration grace{};  // From SIGTERM to SIGKILL.
   int report_signal = 0;

@@ -14,7 +14,6 @@
 namespace unknot {
 namespace {
 
-constexpr int killed_for_stall = 124;  // As timeout(1) has it.
 constexpr int retry_ms = 5;
 
 // For poll.
@@ -60,7 +59,7 @@ std::optional<siginfo_t> see_through(GatedJob job, const RunSettings& settings, 
 Result<ExitStatus> supervise(const RunSettings& settings, Console& console) {
   return start_job(settings).map([&](GatedJob&& job) {
     const auto end = see_through(std::move(job), settings, console);
-    return end ? end_like(*end) : static_cast<ExitStatus>(killed_for_stall);
+    return end ? end_like(*end) : killed_for_stall;
   });
 }
 

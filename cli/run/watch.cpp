@@ -163,10 +163,11 @@ void Watch::report_crash(const Crash& crash) {
 void Watch::kill_job() {
   has_killed_ = true;
   const auto send = [&](int signal) {
-    for (const ProcessId process : reader_.processes()) kill(static_cast<pid_t>(process), signal);
+    for (const ProcessId process : reader_.processes_with_orphans())
+      kill(static_cast<pid_t>(process), signal);
   };
   const auto ends_within = [&](Duration patience, const std::function<void()>& meanwhile) {
-    for (const Moment deadline = SteadyClock::now() + patience; !reader_.processes().empty();) {
+    for (const Moment deadline = SteadyClock::now() + patience; !reader_.processes_with_orphans().empty();) {
       if (SteadyClock::now() >= deadline) return false;
       meanwhile();
       std::this_thread::sleep_for(shortest_pause);

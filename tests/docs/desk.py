@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 from harness.matrix import debuggers
+from harness.package import PACKAGE
 from harness.settings import BUILD, FIXTURES, TIMEOUT, environment, unavailable
 
 # None of these reaches another machine. One host is this one, and the others are down.
@@ -22,7 +23,8 @@ STAND_INS = {
     "squeue": "echo 4711 4711 RUNNING node01",
     "srun": 'while [ "${1#--}" != "$1" ]; do shift; done; exec "$@"',
     "torchrun": "exec python train.py",
-    "python": 'exec /usr/bin/python3 "$@"',
+    "python": f'PYTHONPATH={PACKAGE} exec /usr/bin/python3 "$@"',
+    "pytest": 'exec python -m pytest -p unknot.pytest_plugin "$@"',
     "notify": "exec grep Deadlock",
 }
 
@@ -33,6 +35,12 @@ for rank in 0 1 2 3; do
   pid=$!
   until [ -e ready-$rank ] && grep -q '^State:.S' /proc/$pid/status; do sleep 0.02; done
 done
+"""
+
+# `unknot watch` lasts as long as its process, which here ends once it is watched.
+WITH_A_WATCHED_PROCESS = """
+sleep 3600 & pid=$!
+{ until grep -qs '^unknot:' /proc/[0-9]*/task/*/comm; do sleep 0.02; done; kill $pid; } &
 """
 
 
@@ -62,7 +70,8 @@ class Desk:
             COLUMNS="120",
             pid=str(self.pid),
         )
-        launcher = own_processes() if with_job else []
+        scene = WITH_A_JOB if with_job else WITH_A_WATCHED_PROCESS * ("unknot watch" in command)
+        launcher = own_processes() if scene else []
         return subprocess.run(
             [
                 *launcher,
@@ -70,7 +79,7 @@ class Desk:
                 "-o",
                 "pipefail",
                 "-ec",
-                f"ulimit -Sc 0\n{WITH_A_JOB * with_job}{command}\nexit",
+                f"ulimit -Sc 0\n{scene}{command}\nexit",
             ],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

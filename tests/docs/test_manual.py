@@ -55,6 +55,7 @@ def files(deadlock, tmp_path_factory):
     folder = tmp_path_factory.mktemp("files")
     (folder / "core.4242").symlink_to(deadlock.gcore())
     (folder / "train.py").write_text("print('trained')\n")
+    (folder / "test_train.py").write_text("def test_it(): import train\n")
     (folder / "libpython3.11.so.1.0").symlink_to(compile_probe(DEBIAN, tmp_path_factory.mktemp("probe")))
     for name in "docs", "reports", "dumps":
         (folder / name).mkdir()
@@ -169,6 +170,12 @@ def test_no_block_escapes_and_no_scene_is_left_over():
 def test_an_example_of_rules_loads(desk, block):
     (desk.folder / "rules.toml").write_text(block.text)
     run(desk, "unknot --rules rules.toml hang.json")
+
+
+@pytest.mark.parametrize("block", [block for block in BLOCKS if block.language == "python"], ids=str)
+def test_an_example_in_python_runs(desk, block):
+    (desk.folder / "example.py").write_text(block.text.replace("4242", str(desk.pid)))
+    run(desk, "python example.py")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -10,7 +10,7 @@ ONLY_IN_DEBUGGERS = re.compile(
 
 # What a command that is only named needs in order to run.
 OPERANDS = {
-    r"unknot( (bt|threads|why|tasks|gdb|lldb))?( --(json|full|locals))*": "PID",
+    r"unknot( (bt|threads|why|tasks|gdb|lldb|watch))?( --(json|full|locals))*": "PID",
     r"unknot run": "-- COMMAND",
     r"unknot print": "EXPR",
     r"unknot -": "< issue.txt",

@@ -1,0 +1,66 @@
+"""Finds the `unknot` program and runs it."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.metadata
+import os
+import shutil
+import subprocess
+from typing import Any, Iterable, Sequence, Union
+
+from unknot._errors import ProgramNotFoundError, error_from
+
+AnyPath = Union[str, "os.PathLike[str]"]
+
+
+def program_path() -> str:
+    """The program that was installed with this package, or else the one on the PATH."""
+    with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+        for file in importlib.metadata.files("unknot") or ():
+            if file.parts[-2:] == ("bin", "unknot") and os.path.isfile(file.locate()):
+                return os.path.realpath(file.locate())
+    found = shutil.which("unknot")
+    if found is None:
+        raise ProgramNotFoundError(
+            "the program `unknot` is neither beside this package nor on the PATH",
+            "Install unknot's wheel, which has both.",
+        )
+    return os.path.abspath(found)
+
+
+def flags(**options: object) -> list[str]:
+    """`no_stop=True, samples=3, layout=None` gives `--no-stop --samples=3`."""
+    return [
+        "--" + name.replace("_", "-") + ("" if value is True else f"={value}")
+        for name, value in options.items()
+        if value is not None and value is not False
+    ]
+
+
+def rule_flags(rules: AnyPath | Iterable[AnyPath]) -> list[str]:
+    paths = [rules] if isinstance(rules, (str, os.PathLike)) else rules
+    return [f"--rules={os.path.abspath(path)}" for path in paths]
+
+
+def start(command: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(command, **options)
+    except OSError as error:
+        raise ProgramNotFoundError(f"cannot start {command[0]}: {error.strerror}") from error
+
+
+def start_piped(command: Sequence[str]) -> subprocess.Popen[bytes]:
+    return start(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+
+def output_of(process: subprocess.Popen[bytes], stdin: bytes = b"") -> str:
+    with process:
+        try:
+            stdout, stderr = process.communicate(stdin)
+        except BaseException:
+            process.terminate()
+            raise
+    if process.returncode != 0:
+        raise error_from(process.returncode, stderr.decode(errors="replace"))
+    return stdout.decode(errors="replace")
