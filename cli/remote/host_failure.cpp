@@ -31,7 +31,21 @@ constexpr auto symptoms = std::to_array<Symptom>({
     {"banner exchange", check_the_host},
     {"kex_exchange_identification", "Its sshd may be turning connections away: lower --parallel."},
     {"Access/permission denied", "Run this as the job's user."},
+    {"unrecognized option '--overlap", "--slurm needs Slurm 20.11 or later. Add --via ssh."},
     {"srun: error", "See what `scontrol show node` says about it."},
+});
+
+constexpr std::string_view older_system =
+    "It was built for a newer system: use the build from unknot's wheel or tarball.";
+constexpr std::string_view other_processor = "Give a build for that host's processor with --remote-unknot.";
+constexpr auto start_symptoms = std::to_array<Symptom>({
+    {"' not found (required by", older_system},
+    {"error while loading shared libraries", older_system},
+    {"kernel too old", older_system},
+    {"xec format error", other_processor},
+    {"cannot execute binary file", other_processor},
+    {"required file not found", "Give a build for that host's C library with --remote-unknot."},
+    {"ermission denied", "Check its mode, and that its file system is not mounted noexec; or add --bring."},
 });
 
 std::string_view take_trimmed_line(std::string_view& text) {
@@ -100,13 +114,26 @@ Error explain_exit(int status, std::string_view said) {
           "Try `unknot job` there by hand."};
 }
 
+std::optional<Error> start_failure(int status, std::string_view said, std::string_view program) {
+  while (status != 0 && !said.empty()) {
+    const std::string_view line = take_trimmed_line(said);
+    // A login script may fail in the same words. glibc's check of the kernel names no program.
+    if (!contains(line, program) && !line.starts_with("FATAL: ")) continue;
+    // The loader starts its line with the program's name, as unknot does its own errors.
+    const bool is_own = line.starts_with(own_prefix) && status < 126 && !contains(line, "(required by");
+    for (const auto& [text, remedy] : start_symptoms) {
+      if (!is_own && contains(line, text)) return Error{cut_end(line, quoted_width), std::string(remedy)};
+    }
+  }
+  return std::nullopt;
+}
+
 bool lacks_program(int status, std::string_view said, std::string_view program) {
   if (status == 126 || status == 127) return true;
   // srun and kubectl have statuses of their own.
   while (status != 0 && !said.empty()) {
     const std::string_view line = take_line(said);
-    const bool is_missing =
-        contains(line, "o such file") || contains(line, "not found") || contains(line, "ermission denied");
+    const bool is_missing = contains(line, "o such file") || contains(line, "not found");
     if (is_missing && contains(line, program) && !line.starts_with(own_prefix)) return true;
   }
   return false;

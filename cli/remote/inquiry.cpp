@@ -8,7 +8,9 @@
 #include <thread>
 
 #include "cli/limits.h"
+#include "cli/remote/bring.h"
 #include "cli/remote/host_failure.h"
+#include "core/base/scan.h"
 #include "system/temporary_file.h"
 
 namespace unknot {
@@ -51,22 +53,23 @@ struct Inquiry::Reply {
   bool ended_without_report() const { return launch.end == Launch::End::exited && !has_report; }
 };
 
-Inquiry::Inquiry(Route route, Words programs, Words arguments, double timeout_seconds)
+Inquiry::Inquiry(Route route, Words programs, Words arguments, double timeout_seconds, bool brings_program)
     : route_(std::move(route)),
       programs_(std::move(programs)),
       arguments_(std::move(arguments)),
-      timeout_seconds_(timeout_seconds) {}
+      timeout_seconds_(timeout_seconds),
+      brings_program_(brings_program) {}
 
-Inquiry::Reply Inquiry::run(const Words& command, Deadline deadline) const {
+Inquiry::Reply Inquiry::run(const Words& command, Deadline deadline, const char* input) const {
   Reply reply;
-  reply.launch =
-      launch(command, route_.environment, deadline, [&](std::string_view more) { return reply.take(more); });
+  reply.launch = launch(
+      command, route_.environment, deadline, [&](std::string_view more) { return reply.take(more); }, input);
   return reply;
 }
 
-Inquiry::Reply Inquiry::run_patiently(const Words& command, Deadline deadline) const {
+Inquiry::Reply Inquiry::run_patiently(const Words& command, Deadline deadline, const char* input) const {
   for (int attempt = 1;; ++attempt) {
-    Reply reply = run(command, deadline);
+    Reply reply = run(command, deadline, input);
     if (!reply.ended_without_report() || !was_turned_away(reply.launch.errors)) return reply;
     const auto pause = std::chrono::milliseconds(attempt * (100 + std::random_device()() % 400));
     if (attempt == limits::host_connections || Clock::now() + pause > deadline) return reply;
@@ -77,7 +80,8 @@ Inquiry::Reply Inquiry::run_patiently(const Words& command, Deadline deadline) c
 // Where it matters and the launcher is the user's, see whether quotes arrive or a shell takes them off.
 bool Inquiry::must_quote(const std::string& host, Deadline deadline) const {
   if (route_.uses_shell) return *route_.uses_shell;
-  if (std::ranges::all_of(programs_, is_plain_word) && std::ranges::all_of(arguments_, is_plain_word))
+  if (!brings_program_ && std::ranges::all_of(programs_, is_plain_word) &&
+      std::ranges::all_of(arguments_, is_plain_word))
     return false;
   const Reply echo = run_patiently(route_.command_for(host, {"echo", "unknot'-'probe"}, false), deadline);
   // In doubt, quotes are the harmless mistake.
@@ -114,20 +118,61 @@ Result<Snapshot> Inquiry::understand(Reply reply) {
   return tl::unexpected(error);
 }
 
+// A program whose loader is missing, as glibc's is on Alpine, is "not found" too.
+bool Inquiry::has_file(const std::string& host, const std::string& path, bool quoted,
+                       Deadline deadline) const {
+  if (!path.starts_with('/')) return false;
+  const Reply listed = run_patiently(route_.command_for(host, {"ls", "-L", path}, quoted), deadline);
+  return listed.ended_without_report() && listed.launch.status == 0 && contains(listed.other_output, path);
+}
+
+Result<Snapshot> Inquiry::bring(const std::string& host, bool quoted, Deadline deadline) {
+  Words command = receiving_command();
+  command.insert(command.end(), arguments_.begin(), arguments_.end());
+  Reply reply = run_patiently(route_.command_for(host, command, quoted), deadline, own_program);
+  if (!reply.ended_without_report()) return understand(std::move(reply));
+  if (const auto refusal = start_failure(reply.launch.status, reply.said(), "/proc/self/fd/")) {
+    return fail(fmt::format("the unknot that was brought cannot start there ({})", refusal->cause),
+                refusal->remedy);
+  }
+  if (lacks_program(reply.launch.status, reply.said(), R"("sh")")) {
+    return fail(
+        fmt::format("the unknot that was brought cannot start there ({})", telling_line(reply.said())),
+        "--bring needs sh and this host's C library there. Install unknot there instead.");
+  }
+  return understand(std::move(reply));
+}
+
 Result<Snapshot> Inquiry::ask(const std::string& host) {
   const Deadline deadline = deadline_in(timeout_seconds_);
   const bool quoted = must_quote(host, deadline);
+  const auto cannot_start = [](std::string_view program, const Error& why) {
+    return Error{fmt::format("{} is there, but cannot start ({})", program, why.cause), why.remedy};
+  };
+  std::optional<Error> refusal;
   std::string complaint;
   for (const std::string& program : programs_) {
     Words command{program};
     command.insert(command.end(), arguments_.begin(), arguments_.end());
     Reply reply = run_patiently(route_.command_for(host, command, quoted), deadline);
-    if (!reply.ended_without_report() || !lacks_program(reply.launch.status, reply.said(), program))
+    if (!reply.ended_without_report()) return understand(std::move(reply));
+    if (const auto failure = start_failure(reply.launch.status, reply.said(), program)) {
+      if (!refusal) refusal = cannot_start(program, *failure);
+    } else if (lacks_program(reply.launch.status, reply.said(), program)) {
+      complaint = telling_line(reply.said());
+    } else {
       return understand(std::move(reply));
-    complaint = telling_line(reply.said());
+    }
   }
-  return fail(fmt::format("cannot run {} there ({})", fmt::join(programs_, " or "), complaint),
-              "Install unknot there, or give its path with --remote-unknot.");
+  if (brings_program_) return bring(host, quoted, deadline);
+  if (refusal) return tl::unexpected(*refusal);
+  if (has_file(host, programs_.front(), quoted, deadline)) {
+    return tl::unexpected(cannot_start(
+        programs_.front(),
+        {"its loader is missing", "Give a build for that host's C library with --remote-unknot."}));
+  }
+  return fail(fmt::format("cannot run {} there: it is missing ({})", fmt::join(programs_, " or "), complaint),
+              "Add --bring, install unknot there, or give its path with --remote-unknot.");
 }
 
 }  // namespace unknot

@@ -63,7 +63,7 @@ class Child {
   }
 
   // Gives 0 or an errno.
-  int start(const Words& command, const Words& environment, Pipe& output, Pipe& errors) {
+  int start(const Words& command, const Words& environment, const char* input, Pipe& output, Pipe& errors) {
     Pipe failure;
     if (const int error = std::max({output.error, errors.error, failure.error}); error != 0) return error;
     const std::vector<char*> arguments = pointers_to(command);
@@ -77,7 +77,7 @@ class Child {
       dup2(output.theirs.number(), STDOUT_FILENO);
       dup2(errors.theirs.number(), STDERR_FILENO);
       close(STDIN_FILENO);
-      if (open("/dev/null", O_RDONLY) == STDIN_FILENO)
+      if (open(input, O_RDONLY) == STDIN_FILENO)
         execvpe(arguments.front(), arguments.data(), variables.data());
       error = errno;
       _exit(write(failure.theirs.number(), &error, sizeof error) < 0 ? 127 : 126);
@@ -112,11 +112,11 @@ std::string_view read_some(pollfd& pipe, std::span<char> buffer) {
 }  // namespace
 
 Launch launch(const Words& command, const Words& environment, Deadline deadline,
-              const std::function<bool(std::string_view)>& take_output) {
+              const std::function<bool(std::string_view)>& take_output, const char* input) {
   Pipe output;
   Pipe errors;
   Child child;
-  if (const int error = child.start(command, environment, output, errors); error != 0) {
+  if (const int error = child.start(command, environment, input, output, errors); error != 0) {
     return {.end = Launch::End::not_started,
             .errors =
                 fmt::format("cannot start {}: {}", command.front(), std::generic_category().message(error))};

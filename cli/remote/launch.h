@@ -27,10 +27,11 @@ struct Launch {
   std::string errors;  // The end of its standard error, or why it was not started.
 };
 
-// `take_output` gets the standard output piece by piece, and may refuse more. The launcher gets no input and
-// no terminal to ask questions on, and leaves no process behind. An InterruptionGuard must be alive.
+// `take_output` gets the standard output piece by piece, and may refuse more. The launcher reads the file
+// `input`, has no terminal to ask questions on, and leaves no process behind. An InterruptionGuard must be
+// alive.
 Launch launch(const Words& command, const Words& environment, Deadline deadline,
-              const std::function<bool(std::string_view)>& take_output);
+              const std::function<bool(std::string_view)>& take_output, const char* input = "/dev/null");
 
 // Holds back Ctrl-C and its like, which end each launch instead. The signal takes effect when the guard ends.
 class InterruptionGuard {

@@ -128,6 +128,8 @@ std::vector<Option> ManyHosts::options() {
       {"--parallel", "N", "Ask this many hosts at once (64)", &parallel_},
       {"--remote-unknot", "PATH", "Where the hosts have unknot (where this one is, or on their PATH)",
        &program_},
+      {"--bring", "", "Send this program to the hosts that have none that starts; nothing stays there",
+       &brings_program_},
   };
 }
 
@@ -160,7 +162,7 @@ Result<Snapshot> ManyHosts::collect(const Words& forwarded, double sampling_seco
       arguments.push_back("--id=" + job->id);
   }
   Inquiry inquiry(*std::move(route), program_.empty() ? usual_programs() : Words{program_},
-                  std::move(arguments), timeout);
+                  std::move(arguments), timeout, brings_program_);
   if (hosts->empty()) return ask_once(inquiry, launcher_.front());
   auto answers = Round(*hosts, inquiry).run(parallel_.value_or(usual_parallel), console);
   if (InterruptionGuard::interrupted()) return fail("interrupted");

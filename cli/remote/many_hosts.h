@@ -25,6 +25,7 @@ class ManyHosts {
   std::vector<std::string> host_lists_;
   std::vector<std::string> launcher_;
   std::string program_;
+  bool brings_program_ = false;
   std::optional<double> timeout_;
   std::optional<int> parallel_;
 };

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -96,6 +97,13 @@ def test_ssh_as_any_other_launcher(cluster, two_ranks_of_three):
     assert absent.returncode == 1 and "node[01-02] did not answer: cannot run /opt/unknot" in absent.stderr
 
 
+def test_ssh_brings_the_program_and_leaves_nothing(cluster, two_ranks_of_three):
+    for via in ([], ["--via", "ssh -o BatchMode=yes"]):
+        report = report_of(cluster, "--hosts=node[01-02]", "--remote-unknot=/opt/unknot", "--bring", *via)
+        assert hosts_by_rank(report) == {0: "node01", 1: "node02"}
+    assert not list(Path("/tmp").glob(".unknot-*")) and not runs(cluster.nodes[0], "job --json")
+
+
 def test_a_frozen_sshd_costs_a_timeout(cluster, two_ranks_of_three):
     cluster.nodes[1].signal_server("sshd", "STOP")
     try:
@@ -172,6 +180,11 @@ def test_slurm_from_a_login_node(cluster, slurm_job):
         2: "node02",
         3: "node02",
     }
+
+
+def test_srun_brings_the_program(cluster, slurm_job):
+    report = report_of(cluster, "--slurm", slurm_job, "--remote-unknot=/opt/unknot", "--bring")
+    assert hosts_by_rank(report) == ALL_RANKS
 
 
 def test_slurm_says_what_is_wrong_with_an_id(cluster, slurm_job):
