@@ -1,50 +1,46 @@
 """unknot in gdb: `source` this file. It adds the commands that the library lists, and forwards to it."""
 
+# Python 2 must be able to read this file, so that it can say what is needed.
 
-def _load_unknot() -> None:
+
+def _load_unknot():
+    # type: () -> None
     """gdb runs this file in the user's own namespace, so all is kept inside one function."""
     import os
+    import re
     import sys
-    from typing import Any, Dict, List, Optional
 
     import gdb
+
+    release = re.search(r"(\d+)\.(\d+)", gdb.VERSION)
+    python = tuple(sys.version_info[:2])
+    if python < (3, 6) or (release and tuple(map(int, release.groups())) < (8, 3)):
+        refusal = (
+            "unknot: the plugin needs gdb 8.3 or later with Python 3.6 or later, "
+            "and this is gdb %s with Python %d.%d" % (gdb.VERSION, python[0], python[1])
+        )
+
+        class Refusal(gdb.Command):  # type: ignore[misc]
+            """This gdb is too old for unknot. In the shell, `unknot PID` needs no debugger."""
+
+            def invoke(self, *_):
+                # type: (object) -> None
+                raise gdb.GdbError(
+                    refusal + "\nIn the shell, `unknot PID` and `unknot CORE` need no debugger."
+                )
+
+        Refusal("unknot", gdb.COMMAND_STACK)
+        gdb.write(refusal + "\n", gdb.STDERR)
+        return
 
     folder = os.path.dirname(os.path.realpath(os.path.expanduser(_load_unknot.__code__.co_filename)))
     sys.path.insert(0, folder)
     try:
-        from unknot_gdb_answers import SETTINGS
+        from unknot_gdb_commands import install_commands
         from unknot_gdb_hooks import install_hooks
-        from unknot_gdb_link import call
     finally:
         sys.path.remove(folder)
-
-    def wants_color() -> bool:
-        # While gdb sends output to a pipe or a string, and in batch mode, the screen has no width.
-        on_terminal = os.isatty(1) and gdb.parameter("width") is not None
-        return on_terminal and bool(gdb.parameter("style enabled")) and not os.environ.get("NO_COLOR")
-
-    class Command(gdb.Command):  # type: ignore[misc]
-        def __init__(self, described: Dict[str, Any]) -> None:
-            self.name, self.completions = described["name"], described["completions"]
-            self.__doc__ = described["usage"].rstrip()
-            super().__init__(f"unknot {self.name}", gdb.COMMAND_STACK, prefix=not self.name)
-
-        def invoke(self, arguments: str, _from_tty: bool) -> None:
-            line = f"{self.name} {arguments}"
-            result = call("run", SETTINGS, line=line, color=wants_color(), width=gdb.parameter("width"))
-            gdb.write(result["out"])
-            if not result["succeeded"]:
-                raise gdb.GdbError(result["err"].rstrip())
-            gdb.write(result["err"], gdb.STDERR)
-
-        def complete(self, text: str, word: Optional[str]) -> List[str]:
-            # gdb starts a new word after a dash.
-            typed = text.rpartition(" ")[2]
-            start = len(typed) - len(word or "")
-            return [each[start:] for each in self.completions if each.startswith(typed)]
-
-    for described in sorted(call("commands")["commands"], key=lambda each: bool(each["name"])):
-        Command(described)
+    install_commands()
     install_hooks()
 
 

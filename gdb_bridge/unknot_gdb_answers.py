@@ -1,15 +1,13 @@
 """Answers the library's questions from gdb's API. Each public method of Answers is one question."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 import signal
-from functools import cached_property
 from operator import attrgetter
-from typing import Any, Callable, Dict, Mapping
+from typing import Any, Callable, Dict, List, Mapping, Optional, Tuple
 
 import gdb
+from unknot_gdb_releases import check_line_table, connection_type, set_parameter
 
 Record = Dict[str, Any]
 
@@ -55,7 +53,7 @@ def tid_of(thread: gdb.InferiorThread) -> int:
     return int(lwp or tid or pid)
 
 
-def known_registers(frame: gdb.Frame, names: list[str]) -> dict[str, int]:
+def known_registers(frame: gdb.Frame, names: List[str]) -> Dict[str, int]:
     values = {}
     for name in names:
         with contextlib.suppress(gdb.error, ValueError):
@@ -80,13 +78,18 @@ class Answers:
     def __init__(self, settings: Mapping[str, object]) -> None:
         self._settings = settings
         self._inferior = gdb.selected_inferior()
-        self._undo: list[Callable[[], Any]] = []
-        self._frames: dict[int, list[gdb.Frame]] = {}
-        self._callers: dict[tuple[int, int], Record] = {}
+        self._undo: List[Callable[[], Any]] = []
+        self._frames: Dict[int, List[gdb.Frame]] = {}
+        self._callers: Dict[Tuple[int, int], Record] = {}
+        self._listed: Optional[Dict[int, gdb.InferiorThread]] = None
 
-    @cached_property
-    def _threads(self) -> dict[int, gdb.InferiorThread]:
-        return {tid_of(each): each for each in sorted(self._inferior.threads(), key=attrgetter("num"))}
+    @property
+    def _threads(self) -> Dict[int, gdb.InferiorThread]:
+        if self._listed is None:
+            self._listed = {
+                tid_of(each): each for each in sorted(self._inferior.threads(), key=attrgetter("num"))
+            }
+        return self._listed
 
     def __enter__(self) -> None:
         pass
@@ -117,20 +120,20 @@ class Answers:
     def _change(self, name: str, value: object) -> None:
         users = gdb.parameter(name)
         if users != value:
-            self._undo.append(lambda: gdb.set_parameter(name, users))
-            gdb.set_parameter(name, value)
+            self._undo.append(lambda: set_parameter(name, users))
+            set_parameter(name, value)
 
     def _select(self, tid: int) -> None:
         self._prepare()
         if gdb.selected_thread() is not self._threads[tid]:
             self._threads[tid].switch()
 
-    def state(self) -> Record | None:
+    def state(self) -> Optional[Record]:
         if not self._threads:
             return None
         selected = gdb.selected_thread()
         return {
-            "connection": self._inferior.connection.type,
+            "connection": connection_type(self._inferior),
             "running": any(thread.is_running() for thread in self._threads.values()),
             "thread": selected and tid_of(selected),
         }
@@ -147,14 +150,14 @@ class Answers:
         found = CORE_FILE.search(output_of("info files"))
         return {"path": found and found[1]}
 
-    def program_variables(self) -> list[list[int]]:
+    def program_variables(self) -> List[List[int]]:
         return [[int(start, 16), int(end, 16)] for start, end in VARIABLES.findall(output_of("info files"))]
 
-    def functions_starting_with(self, prefix: str) -> list[str]:
+    def functions_starting_with(self, prefix: str) -> List[str]:
         listing = output_of(f"info functions -q ^{prefix}") if prefix.isidentifier() else b""
         return re.findall(rf"\b{re.escape(prefix)}\w*", listing.decode(errors="replace"))
 
-    def signals(self, is_core: bool) -> list[Record]:
+    def signals(self, is_core: bool) -> List[Record]:
         """In a core each thread's signal, else that of the threads that have the one gdb stopped for."""
         stop = None if is_core else STOP_SIGNAL.search(output_of("info program"))
         found = []
@@ -170,7 +173,7 @@ class Answers:
         except gdb.error:
             return b""
 
-    def mappings(self) -> list[Record]:
+    def mappings(self) -> List[Record]:
         return [
             {"start": int(start, 16), "end": int(end, 16), "offset": int(offset, 16), "path": path}
             for start, end, offset, path in MAPPING.findall(output_of("info proc mappings"))
@@ -179,20 +182,20 @@ class Answers:
     def library_at(self, address: int) -> Record:
         return {"path": raw(lambda: gdb.solib_name(address))}
 
-    def address_of(self, name: str) -> int | None:
+    def address_of(self, name: str) -> Optional[int]:
         """Unlike an expression, this is the same in every language, and expands one unit's debug info."""
         found = ADDRESS.search(output_of(f"info address {name}")) if name.isprintable() else None
         return int(found[1], 16) if found else None
 
-    def symbol_at(self, address: int) -> Record | None:
+    def symbol_at(self, address: int) -> Optional[Record]:
         self._prepare()
         found = SYMBOL.match(output_of(f"info symbol {address:#x}"))
         return {"name": found[1], "address": address - int(found[2] or 0)} if found else None
 
-    def threads(self, register_names: list[str]) -> list[Record]:
+    def threads(self, register_names: List[str]) -> List[Record]:
         return [self._thread(tid, ["pc", "sp", *register_names]) for tid in self._threads]
 
-    def _thread(self, tid: int, register_names: list[str]) -> Record:
+    def _thread(self, tid: int, register_names: List[str]) -> Record:
         thread, registers = self._threads[tid], {}
         with contextlib.suppress(gdb.error):
             self._select(tid)
@@ -201,7 +204,7 @@ class Answers:
 
     def frames(self, tid: int, limit: int) -> Record:
         frames = self._frames[tid] = []
-        records: list[Record] = []
+        records: List[Record] = []
         inlined_before, was_running = 0, True
         try:
             self._select(tid)
@@ -236,6 +239,8 @@ class Answers:
         symbol = None if kind == "inlined" or code < 0 else self.symbol_at(code)
         function = None if symbol else frame.function()
         place = frame.find_sal()
+        if place.symtab:
+            check_line_table(place.symtab)
         return {
             "pc": frame.pc(),
             "kind": kind,
@@ -244,6 +249,6 @@ class Answers:
             "line": place.line or 0,
         }
 
-    def frame_registers(self, tid: int, index: int, names: list[str]) -> dict[str, int]:
+    def frame_registers(self, tid: int, index: int, names: List[str]) -> Dict[str, int]:
         self._select(tid)
         return known_registers(self._frames[tid][index], names)

@@ -1,11 +1,10 @@
 """The questions about the user's session, and those that change it: selection, breakpoints and hooks."""
 
-from __future__ import annotations
-
-from collections import Counter
+from typing import Counter
 
 import gdb
 from unknot_gdb_answers import Answers, Record, output_of
+from unknot_gdb_releases import frame_level
 
 HOOK_NAME = "unknot"
 THROW_FILTER = "_unknot_throws"
@@ -39,7 +38,7 @@ class Controls(Answers):
 
     def selected_frame(self) -> int:
         self._restore()
-        return int(gdb.selected_frame().level())
+        return frame_level(gdb.selected_frame())
 
     def select_frame(self, level: int) -> bool:
         """Unlike Frame.select, the first command tells an IDE. The second moves `list`."""

@@ -1,10 +1,8 @@
 """unknot inside gdb's own commands: a frame filter, a pretty-printer, and the condition of `unknot catch`."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
-from typing import Any, Iterable, Iterator
+from typing import Any, Iterable, Iterator, List, Optional
 
 import gdb
 import gdb.printing
@@ -12,6 +10,7 @@ from gdb.FrameDecorator import FrameDecorator
 from unknot_gdb_answers import Record, tid_of, unsigned
 from unknot_gdb_controls import HOOK_NAME, THROW_FILTER
 from unknot_gdb_link import call
+from unknot_gdb_releases import byte_type, frame_level, host_charset
 
 OBJECT_NAME = re.compile(r"Py\w*Object|_object")
 FIRST_INDEX = 0x5079  # No program has an array that starts here.
@@ -29,7 +28,8 @@ def ask(function: str, key: str, **arguments: Any) -> Any:
 
 def fitted(text: str) -> str:
     """gdb fails on a character that its locale lacks."""
-    return text.encode(gdb.host_charset(), "backslashreplace").decode(gdb.host_charset())
+    charset = host_charset()
+    return text.encode(charset, "backslashreplace").decode(charset)
 
 
 def is_object(kind: gdb.Type) -> bool:
@@ -43,7 +43,7 @@ def is_object(kind: gdb.Type) -> bool:
 
 
 class Printed:
-    def __init__(self, text: str, address: int | None = None) -> None:
+    def __init__(self, text: str, address: Optional[int] = None) -> None:
         self._text, self._address = text, address
 
     def to_string(self) -> str:
@@ -56,7 +56,7 @@ class Printer:
     name = HOOK_NAME
     enabled = True
 
-    def __call__(self, value: gdb.Value) -> Printed | None:
+    def __call__(self, value: gdb.Value) -> Optional[Printed]:
         kind = value.type.strip_typedefs()
         if kind.code != gdb.TYPE_CODE_PTR or not is_object(kind.target()):
             return None
@@ -79,11 +79,10 @@ class Variable:
         return fitted(self._name)
 
     def value(self) -> gdb.Value:
-        byte = gdb.selected_inferior().architecture().integer_type(8, False)
-        return gdb.Value(self._text, byte.array(FIRST_INDEX, FIRST_INDEX + len(self._text) - 1))
+        return gdb.Value(self._text, byte_type().array(FIRST_INDEX, FIRST_INDEX + len(self._text) - 1))
 
 
-def unknot_variable(value: gdb.Value) -> Printed | None:
+def unknot_variable(value: gdb.Value) -> Optional[Printed]:
     if value.type.code != gdb.TYPE_CODE_ARRAY or value.type.range()[0] != FIRST_INDEX:
         return None
     return Printed(bytes(int(value[FIRST_INDEX + index]) for index in range(value.type.sizeof)).decode())
@@ -102,9 +101,9 @@ class PythonFrame(FrameDecorator):  # type: ignore[misc]
     def __init__(self, native: gdb.Frame, tid: int, described: Record) -> None:
         super().__init__(native)
         self._tid, self._described = tid, described
-        self.eval_loop: FrameDecorator | None = None
+        self.eval_loop: Optional[FrameDecorator] = None
 
-    def elided(self) -> list[FrameDecorator] | None:
+    def elided(self) -> Optional[List[FrameDecorator]]:
         """gdb indents these. On a line of its own, the loop would have no number, which IDEs need."""
         return None if self.eval_loop is None else [self.eval_loop]
 
@@ -123,7 +122,7 @@ class PythonFrame(FrameDecorator):  # type: ignore[misc]
     def frame_args(self) -> None:
         return None
 
-    def frame_locals(self) -> list[Variable]:
+    def frame_locals(self) -> List[Variable]:
         found = ask("variables", "variables", tid=self._tid, index=self._described["index"])
         return [Variable(each) for each in found or ()]
 
@@ -147,15 +146,16 @@ class Filter:
         by_level = defaultdict(list)
         for described in ask("frames", "frames", tid=tid) or ():
             by_level[described["before"]].append(described)
-        native = None
+        native, level = None, 0
         for frame in frames:
+            level = frame_level(frame.inferior_frame(), native and (native, level))
             native = frame.inferior_frame()
             named = NativeFrame(frame) if type(frame) is FrameDecorator else frame
-            added = [PythonFrame(native, tid, each) for each in by_level[native.level()]]
+            added = [PythonFrame(native, tid, each) for each in by_level[level]]
             if added:
                 added[-1].eval_loop = named
             yield from added or [named]
-        if native is not None and native.level() + 1 != gdb.parameter("backtrace limit"):
+        if native is not None and level + 1 != gdb.parameter("backtrace limit"):
             yield from (PythonFrame(native, tid, each) for each in by_level[None])
 
 

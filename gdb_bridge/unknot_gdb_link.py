@@ -1,12 +1,10 @@
 """Calls into lib/unknot/libunknot_gdb.so, and passes its questions on. link.h defines the C ABI."""
 
-from __future__ import annotations
-
 import ctypes
 import json
 import sys
 from pathlib import Path
-from typing import Any, Mapping
+from typing import Any, List, Mapping, Optional, Union
 
 import gdb
 from unknot_gdb_controls import Controls
@@ -28,7 +26,7 @@ library_call.argtypes = [ctypes.c_char_p, ctypes.c_char_p, Ask]
 library_call.restype = ctypes.c_char_p
 
 
-def bytes_in_json(data: bytes) -> str | list[int]:
+def bytes_in_json(data: bytes) -> Union[str, List[int]]:
     try:
         return data.decode()
     except UnicodeDecodeError:
@@ -39,7 +37,7 @@ def encoded(value: Any) -> bytes:
     return value if isinstance(value, bytes) else json.dumps(value, default=bytes_in_json).encode()
 
 
-def call(function: str, settings: Mapping[str, object] | None = None, **arguments: Any) -> Any:
+def call(function: str, settings: Optional[Mapping[str, object]] = None, **arguments: Any) -> Any:
     """`settings` are gdb's while it unwinds. An IDE is told of each change, so only commands have any."""
     answers = Controls(settings or {})
     data = b""  # Outlives the question that it answers.
@@ -54,8 +52,8 @@ def call(function: str, settings: Mapping[str, object] | None = None, **argument
         answer[0] = Answer(data, len(data), failed)
 
     # KeyboardInterrupt can strike anywhere in `ask`, and cannot pass through C. It leaves the question
-    # unanswered, which tells the library; this hook keeps Python from printing it.
-    users_hook, sys.unraisablehook = sys.unraisablehook, id
+    # unanswered, which tells the library; from Python 3.8 on, this hook keeps it from being printed.
+    users_hook, sys.unraisablehook = getattr(sys, "unraisablehook", id), id
     try:
         with answers:
             result = json.loads(library_call(function.encode(), encoded(arguments), Ask(ask)))

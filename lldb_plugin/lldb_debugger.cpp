@@ -6,6 +6,7 @@
 #include <lldb/API/SBCommandReturnObject.h>
 #include <lldb/API/SBError.h>
 
+#include "lldb_plugin/core_path.h"
 #include "lldb_plugin/lldb_hooks.h"
 #include "lldb_plugin/lldb_target.h"
 

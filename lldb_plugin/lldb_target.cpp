@@ -1,6 +1,5 @@
 #include "lldb_plugin/lldb_target.h"
 
-#include <dlfcn.h>
 #include <lldb/API/SBUnixSignals.h>
 #include <lldb/API/SBValue.h>
 
@@ -11,6 +10,7 @@
 
 #include "core/python/limits.h"
 #include "core/target/system_calls.h"
+#include "lldb_plugin/core_path.h"
 
 namespace unknot {
 
@@ -48,13 +48,6 @@ Architecture architecture_of(lldb::SBTarget& target) {
   const std::string_view triple = text_of(target.GetTriple()).view();
   return triple.starts_with("aarch64") || triple.starts_with("arm64") ? Architecture::aarch64
                                                                       : Architecture::x86_64;
-}
-
-// Older releases lack SBProcess::GetCoreFile, and would refuse to load a library that names it.
-std::string core_path(lldb::SBProcess& process) {
-  using GetCoreFile = lldb::SBFileSpec (*)(lldb::SBProcess*);
-  const auto get = reinterpret_cast<GetCoreFile>(dlsym(RTLD_DEFAULT, "_ZN4lldb9SBProcess11GetCoreFileEv"));
-  return get != nullptr ? path_of(get(&process)) : "";
 }
 
 bool is_core(lldb::SBProcess process) {
@@ -188,7 +181,12 @@ FrameNumbers LldbTarget::frame_numbers(ThreadId thread, const NativeStack& stack
 }
 
 std::vector<std::string> LldbTarget::take_warnings() {
-  if (target_.GetExecutable().IsValid()) return {};
+  if (target_.GetExecutable().IsValid()) {
+    if (text_of(process_.GetPluginName()).view() != "elf-core" || !core_path(process_).empty()) return {};
+    return {
+        "this lldb does not say which file its core is, so system calls and the signal's details are "
+        "missing. Use lldb 19 or later, or `unknot CORE` in the shell."};
+  }
   return {
       "lldb has no executable, so names and Python frames are missing. "
       "Name it: `target create PROGRAM --core FILE`."};

@@ -13,8 +13,6 @@
 namespace unknot {
 
 bool is_core(lldb::SBProcess process);
-// Empty if this lldb does not tell.
-std::string core_path(lldb::SBProcess& process);
 
 class LldbTarget final : public DebuggerTarget {
  public:

@@ -22,8 +22,9 @@ struct Check {
 using Checks = std::vector<Check>;
 
 Checks check_tracing(const ProcFiles& files);
+bool can_trace_children();
 Checks check_core_dumps(const ProcFiles& files);
-// Starts each such debugger on the PATH, and has it load the plugin within `patience` seconds.
+// Starts each such debugger on the PATH, and has the plugin take a backtrace within `patience` seconds.
 Checks check_debugger(std::string_view debugger, double patience);
 
 }  // namespace unknot

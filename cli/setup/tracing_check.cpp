@@ -1,7 +1,6 @@
 // Whether live processes can be read: tried on processes of our own, and explained from /proc.
 #include <fmt/core.h>
 #include <linux/capability.h>
-#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -12,34 +11,11 @@
 
 #include "cli/environment.h"
 #include "cli/setup/check.h"
+#include "cli/setup/sleeper.h"
 #include "system/access.h"
 
 namespace unknot {
 namespace {
-
-// A child that sleeps until it goes out of scope.
-class Sleeper {
- public:
-  Sleeper() {
-    if (pid_ != 0) return;
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    while (getppid() == parent_) pause();
-    _exit(0);
-  }
-  Sleeper(const Sleeper&) = delete;
-  Sleeper& operator=(const Sleeper&) = delete;
-  ~Sleeper() {
-    if (pid_ < 0) return;
-    kill(pid_, SIGKILL);
-    waitpid(pid_, nullptr, 0);
-  }
-
-  pid_t pid() const { return pid_; }
-
- private:
-  pid_t parent_ = getpid();
-  pid_t pid_ = fork();
-};
 
 // `process` is a fork of ours, so our variables are at the same addresses in it.
 bool can_trace(pid_t process) {
@@ -76,6 +52,10 @@ Check check_other_users(const ProcFiles& files) {
 
 }  // namespace
 
+bool can_trace_children() {
+  return holds_in_a_child([] { return can_trace(Sleeper().pid()); });
+}
+
 Checks check_tracing(const ProcFiles& files) {
   if (!files.read("self/status"))
     return {{Health::problem, "/proc is not mounted", "Mount it: sudo mount -t proc proc /proc"}};
@@ -90,9 +70,9 @@ Checks check_tracing(const ProcFiles& files) {
   } else {
     const Error obstacle = tracing_obstacle(files, sleeper.pid());
     checks.push_back({Health::problem, "ptrace is refused: " + obstacle.cause, obstacle.remedy});
-    if (holds_in_a_child([] { return can_trace(Sleeper().pid()); })) {
+    if (can_trace_children()) {
       checks.push_back({Health::note, "ptrace works on the processes that unknot starts itself",
-                        "Start the program with: unknot run -- COMMAND"});
+                        "Start the program with `unknot run -- COMMAND`, or call unknot.watch() in it."});
     }
   }
   if (is_in_container()) {

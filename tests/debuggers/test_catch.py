@@ -8,6 +8,8 @@ from harness.dialogue import dialogue
 from harness.matrix import DEBIAN, debuggers, torch_interpreters
 from harness.settings import BUILD, FIXTURES, SOAK
 
+pytestmark = pytest.mark.every_release
+
 ENV = {"PYTHONPATH": str(FIXTURES), "FIXTURE_BUILD": str(BUILD / "fixtures")}
 PATTERN = 's "größe"  3 \\ 4'
 LIST = {"gdb": "info breakpoints", "lldb": "breakpoint list"}

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness.dialogue import dialogue
-from harness.matrix import DEBIAN, debuggers, interpreters
+from harness.matrix import DEBIAN, debuggers, interpreters, other_releases
 from harness.program import Program
 from harness.reports import functions, reports_in, threads
 from harness.settings import SOAK
@@ -21,7 +21,7 @@ INNERMOST = {"gdb": "frame 0", "lldb": "frame select 0"}
 def scenes():
     """Every interpreter meets a debugger, and every debugger the stripped one, both live and from a core."""
     every, pythons = debuggers(), interpreters()
-    chosen = [(each, DEBIAN, source) for each in every for source in ("live", "core")]
+    chosen = [(each, DEBIAN, source) for each in every + other_releases() for source in ("live", "core")]
     for place, python in enumerate(each for each in pythons if each != DEBIAN):
         turn = every if SOAK else [every[(place + place // len(every)) % len(every)]]
         sources = ("live", "core") if SOAK and not python.free_threaded else ("live",)
@@ -106,7 +106,7 @@ def test_the_place_is_kept_until_the_debugger_selects_another(scene):
 
 def test_the_debugger_follows_or_is_said_not_to(scene):
     debugger, _, said = scene
-    if " hold" in said["own bt"].out.replace("`", " "):
+    if re.search(r"[ `](::)?hold", said["own bt"].out):
         assert (said["by count selected"].out, said["by count"].err) == ("hold\n", "")
     else:
         assert debugger.kind == "lldb" and "lldb has no frame for" in said["by count"].err
@@ -148,7 +148,7 @@ def test_a_mistake_gets_one_line(scene):
 def test_the_debugger_prints_objects_as_values(scene):
     debugger, _, said = scene
     # Judged by lldb's own backtrace, with unknot's additions off.
-    if debugger.kind == "lldb" and not re.search(r"`hold\b", said["off"].out):
+    if debugger.kind == "lldb" and not re.search(r"`(::)?hold\b", said["off"].out):
         pytest.skip("lldb cannot unwind this interpreter")
     assert said["by count selected"].out == "hold\n"
     payload, pair, *others = said["own values"].out.splitlines()
@@ -159,7 +159,7 @@ def test_the_debugger_prints_objects_as_values(scene):
 
 def test_the_debuggers_backtrace_has_the_python_frames(scene):
     debugger, account, said = scene
-    found = re.findall(r"\[py\] (\S+) .*variables.py:(\d+)|[ `](hold) ?\(", said["own bt"].out)
+    found = re.findall(r"\[py\] (\S+) .*variables.py:(\d+)|[ `:](hold) ?\(", said["own bt"].out)
     expected = [(each["function"], str(each["line"]), "") for each in account["frames"]]
     expected.insert(2, ("", "", "hold"))
     lldb_is_lost = debugger.kind == "lldb" and not re.search("Py_(Run|Bytes|Unix)?Main", said["own bt"].out)

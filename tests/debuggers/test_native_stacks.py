@@ -139,6 +139,7 @@ def test_a_crash_reads_the_same_live_and_from_its_core(debugger, odd_stacks, sce
         assert "scene::crash" in functions(thread)[:3]
 
 
+@pytest.mark.every_release
 def test_cores_tell_who_sent_their_signal_and_never_ask_the_kernel(debugger, odd_stacks):
     with Program(odd_stacks, "park") as program:
         tids = program.wait_until_asleep().tids()

@@ -60,6 +60,7 @@ def test_the_selected_thread_and_frame_stay(debugger, chain):
     assert [thread["number"] for thread in threads(reports_in(result.stdout)[0])] == [3]
 
 
+@pytest.mark.every_release
 def test_gdbs_settings_neither_matter_nor_change(debugger, parked):
     if debugger.kind == "lldb":
         pytest.skip("unknot changes none of lldb's settings")

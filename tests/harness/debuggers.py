@@ -53,9 +53,12 @@ class Gdb(Debugger):
 
 class Lldb(Debugger):
     kind = "lldb"
-    # lldb 21 can deadlock by itself when it loads a core's modules in parallel.
-    options = ["-x", "-O", "settings set auto-confirm true"]
-    options += ["-O", "settings set --exists target.parallel-module-load false"]
+
+    @property
+    def options(self):
+        # lldb 21 can deadlock by itself when it loads a core's modules in parallel. lldb 14 lacks --exists.
+        serial = ["-O", "settings set --exists target.parallel-module-load false"]
+        return ["-x", "-O", "settings set auto-confirm true", *serial * (self.name != "lldb-14")]
 
     def load(self, prefix=BUILD):
         return f"command script import {shlex.quote(f'{prefix}/share/unknot/unknot_lldb.py')}"

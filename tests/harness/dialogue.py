@@ -27,7 +27,9 @@ def dialogue(debugger, steps, **target):
     without_echo = re.sub(r"^\(lldb\) .*\n", "", result.stdout, flags=re.MULTILINE)
     outs, errs = (text.split(MARK + "\n")[1:-1] for text in (without_echo, result.stderr))
     assert len(outs) == len(errs) == len(steps), result.stdout[-3000:] + result.stderr[-3000:]
-    assert not re.search(r'Python Exception|unknot_\w+\.py", line', result.stdout + result.stderr), (
-        result.stderr
-    )
+    said = result.stdout + result.stderr
+    if "Shared library architecture unknown" in said:
+        # gdb before 11 takes a glibc with packed relocations for 32-bit, and fails on its frames' arguments.
+        said = re.sub(r"Python Exception <class 'gdb.MemoryError'> .* 0x[0-9a-f]{1,8}:", "", said)
+    assert not re.search(r'Python Exception|unknot_\w+\.py", line', said), result.stderr
     return {name: Reply(out, err) for name, out, err in zip(steps, outs, errs)}

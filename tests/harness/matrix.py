@@ -11,9 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.debuggers import Gdb, Lldb
-from harness.settings import MATRIX, REQUIRE_ALL, unavailable
+from harness.settings import MATRIX, REQUIRE_ALL, SOAK, unavailable
 
 REQUIRED_VERSIONS = [f"3.{minor}" for minor in range(6, 16)] + ["3.14t"]
+RELEASES_IN_SOAK = [f"gdb-{major}" for major in (8, 9, 10, 11)]
+RELEASES_IN_SOAK += [f"lldb-{major}" for major in (14, 15, 16, 18, 20, 22)]
 
 
 @dataclass(frozen=True)
@@ -121,10 +123,21 @@ def debuggers():
     return [each for each in candidates if each.path.exists()]
 
 
+def matrix_debugger(name):
+    """One that scripts/matrix installs under this name, such as "gdb-8"."""
+    return (Gdb if name.startswith("gdb") else Lldb)(name, MATRIX / name / "bin" / name.partition("-")[0])
+
+
+def other_releases():
+    """The oldest gdb, and in the soak every release that `debuggers` lacks."""
+    names = RELEASES_IN_SOAK if SOAK else ["gdb-8"]
+    return [each for each in map(matrix_debugger, names) if each.path.exists() or REQUIRE_ALL]
+
+
 def main():
     print("Interpreters:", *interpreters())
     print("With PyTorch:", *torch_interpreters())
-    print("Debuggers:", *(f"{each} ({each.version()})" for each in debuggers()))
+    print("Debuggers:", *(f"{each} ({each.version()})" for each in debuggers() + other_releases()))
     missing = sorted(set(REQUIRED_VERSIONS) - {each.series for each in interpreters()})
     missing += sorted({"gdb", "lldb", "conda-gdb", "conda-lldb"} - {each.name for each in debuggers()})
     missing += ["conda-forge's PyTorch"] * (len(torch_interpreters()) < 2)

@@ -79,7 +79,11 @@ def test_the_real_debuggers_load_the_plugin(doctor, tmp_path):
     said = doctor("--timeout", TIMEOUT)
     for each in debuggers()[:2]:
         assert f"ok       {tmp_path / each.path.name} ({each.version()}" in said
-    assert "your init file loads the plugin" in said and "unknot setup --add lldb" in said
+    assert (
+        said.count("takes a backtrace with the plugin") == 2
+        and "your init file loads the plugin" in said
+        and "unknot setup --add lldb" in said
+    )
     assert "ptrace works on" in said
 
 
@@ -172,6 +176,18 @@ def test_a_plugin_without_its_library(tmp_path):
     command = [shutil.copy(BUILD / "bin/unknot", tmp_path / "bin"), "doctor", "--timeout", str(TIMEOUT)]
     said = subprocess.check_output(command, text=True, env=environment(PATH=str(tmp_path / "bin")))
     assert "cannot load the plugin: OSError" in said and "libunknot_gdb.so" in said
+
+
+def test_a_plugin_that_loads_and_cannot_read_is_a_problem(doctor, tmp_path):
+    program(tmp_path, "gdb", f"exec {debuggers()[0].path} -ex 'python del gdb.newest_frame' \"$@\"")
+    said = doctor("--timeout", TIMEOUT)
+    assert "loads the plugin, but takes no backtrace" in said and "newest_frame" in said, said
+
+
+def test_without_ptrace_a_debugger_is_not_called_ok(doctor, tmp_path):
+    (tmp_path / "gdb").symlink_to(debuggers()[0].path)
+    said = doctor("--timeout", TIMEOUT, preexec_fn=forbidding_ptrace(REFUSE))
+    assert f"note     {tmp_path}/gdb" in said and "no backtrace could be tried" in said, said
 
 
 def test_a_debugger_that_hangs_is_ended_with_its_children(doctor, tmp_path):
