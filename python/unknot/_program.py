@@ -51,7 +51,10 @@ def start(command: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
 
 
 def start_piped(command: Sequence[str]) -> subprocess.Popen[bytes]:
-    return start(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    # Importing readline sets COLUMNS behind os.environ's back, and reports would be cut to that width.
+    environment = {name: value for name, value in os.environ.items() if name != "COLUMNS"}
+    pipe = subprocess.PIPE
+    return start(command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment)
 
 
 def output_of(process: subprocess.Popen[bytes], stdin: bytes = b"") -> str:

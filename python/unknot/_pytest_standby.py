@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import mmap
 import os
 import signal
 import sys
@@ -54,9 +55,12 @@ def _without_output() -> Iterator[None]:
 
 
 class Standby:
-    def __init__(self, session: pytest.Session, timeout: float, tested: int, link: Connection) -> None:
+    def __init__(
+        self, session: pytest.Session, timeout: float, tested: int, link: Connection, failing: mmap.mmap
+    ) -> None:
         self._session, self._config = session, session.config
         self._timeout, self._tested, self._link = timeout, tested, link
+        self._failing = failing
         self._reports: list[str] = []
         self._phase: list[Any] = []  # The test's id and location, and "setup", "call" or "teardown".
         self._started = 0.0
@@ -81,10 +85,12 @@ class Standby:
                 continue
             late = self._started
             text = self._describe()
+            self._failing[0] = 1
             while self._phase and self._link.poll():  # It may have got through meanwhile.
                 self._receive()
             if self._phase and self._started == late:
                 return text
+            self._failing[0] = 0
 
     def _receive(self) -> None:
         kind, *details = self._link.recv()
@@ -92,7 +98,6 @@ class Standby:
             self._phase, self._started = details, time.monotonic()
         elif kind == "stop":
             self._phase = []
-            self._link.send(None)
         elif kind == "report":
             self._reports += details
         else:

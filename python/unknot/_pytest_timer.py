@@ -11,6 +11,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import json
+import mmap
 import os
 import signal
 import sys
@@ -26,7 +27,7 @@ from unknot import _ptracer
 from unknot._pytest_standby import EXIT_SIGNAL, Standby
 
 
-def _fork_standby(session: pytest.Session, timeout: float) -> Connection:
+def _fork_standby(session: pytest.Session, timeout: float, failing: mmap.mmap) -> Connection:
     """It forks twice, so that a test which waits for all its children does not wait for the standby."""
     ours, theirs = Pipe()
     tested = os.getpid()
@@ -42,7 +43,7 @@ def _fork_standby(session: pytest.Session, timeout: float) -> Connection:
         try:
             if not os.fork():
                 ours.close()
-                Standby(session, timeout, tested, theirs).run()
+                Standby(session, timeout, tested, theirs, failing).run()
         except BaseException:
             traceback.print_exc()
         finally:
@@ -65,15 +66,17 @@ class Timer:
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
         self._link: Connection | None = None
+        self._failing = mmap.mmap(-1, 1)  # Shared with the standby, which sets it before it fails a test.
 
-    def _tell(self, *message: object, wait: bool = False) -> None:
+    def _tell(self, *message: object) -> None:
         if self._link is None:
             return
         try:
             self._link.send(message)
-            if wait:
-                self._link.recv()
-        except (OSError, EOFError):
+            # A test that ends too late must not be reported twice. The standby's end makes the link readable.
+            while self._failing[0] and not self._link.poll(0.01):
+                pass
+        except OSError:
             self._close()
             warnings.warn("unknot's helper has ended, so tests have no timeout", stacklevel=1)
 
@@ -91,7 +94,7 @@ class Timer:
         if config.pluginmanager.has_plugin("dsession") or config.getoption("collectonly"):
             yield
             return
-        self._link = _fork_standby(session, self._timeout)
+        self._link = _fork_standby(session, self._timeout, self._failing)
         os.register_at_fork(after_in_child=self._close)
         with _ptracer.allowing(self._link.recv()):
             yield
@@ -103,8 +106,7 @@ class Timer:
             _exit_on_signal()  # An earlier test may have reset it.
         self._tell("start", item.nodeid, item.location, when)
         yield
-        # No answer comes if the standby has already failed this test.
-        self._tell("stop", wait=True)
+        self._tell("stop")
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Iterator[None]:
@@ -119,7 +121,7 @@ class Timer:
         yield from self._timed(item, "teardown")
 
     def pytest_enter_pdb(self) -> None:
-        self._tell("stop", wait=True)
+        self._tell("stop")
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         # xdist's controller has a worker's reports already.

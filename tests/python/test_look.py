@@ -50,11 +50,15 @@ def test_a_process_becomes_objects(unknot, deadlock):
 
 def test_a_saved_report_reads_as_in_the_shell(unknot, deadlock, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("COLUMNS", raising=False)
     live = unknot.look(deadlock.pid)
     for name in (str(deadlock.pid + 10**7), "--full"):
         Path(name).write_text(live.json())
         assert unknot.look(Path(name)).data == live.data
     assert str(unknot.look("--full")) == live.text() == reports.unknot("./--full").stdout
+    whole = live.text()
+    monkeypatch.setenv("COLUMNS", "40")
+    assert live.text() == whole
 
 
 def test_a_core_and_a_pasted_text(unknot, deadlock, tmp_path):

@@ -12,7 +12,7 @@ import pytest
 
 from harness.matrix import DEBIAN
 from harness.package import package_environment
-from harness.settings import MATRIX, SOAK, TIMEOUT, unavailable
+from harness.settings import MATRIX, SOAK, TIMEOUT, UNKNOT, unavailable
 
 HEAD = "import ctypes, os, signal, subprocess, sys, time, pytest\nfrom python import hangs\n"
 SUITE = """
@@ -115,6 +115,22 @@ def test_it():
 """
     status, output = run(source, f"--unknot-timeout={TIMEOUT}", "-Werror")
     assert status == 0 and "1 passed" in output, output
+
+
+def test_a_test_that_ends_while_it_is_looked_at_passes(run, tmp_path):
+    program = tmp_path / "unknot"
+    program.write_text(f'#!/bin/sh\n: >seen; until [ -e over ]; do sleep 0.02; done; exec {UNKNOT} "$@"\n')
+    program.chmod(0o755)
+    source = """
+def test_slow():
+    while not os.path.exists("seen"):
+        time.sleep(0.01)
+
+def test_next():
+    open("over", "w").close()
+"""
+    status, output = run(source, LIMIT, PATH=f"{tmp_path}:/usr/bin:/bin")
+    assert status == 0 and "2 passed" in output, output
 
 
 def test_time_in_pdb_does_not_count(run):
