@@ -1,11 +1,12 @@
 """unknot in lldb: `command script import` this file. It forwards to lib/unknot/libunknot_lldb.so."""
 
-from __future__ import annotations
+# RHEL 8's lldb has Python 3.6.
 
 import ctypes
+import re
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, Dict, Type
 
 import lldb
 
@@ -13,11 +14,15 @@ LIBRARY = Path(__file__).resolve().with_name("libunknot_lldb.so")  # Where a whe
 if not LIBRARY.exists():
     LIBRARY = LIBRARY.parents[2] / "lib/unknot" / LIBRARY.name
 
-# The library takes liblldb from the process. A Python that has imported lldb has it, but hidden.
-ctypes.CDLL(getattr(lldb._lldb, "__file__", None), ctypes.RTLD_GLOBAL)
-library = ctypes.CDLL(str(LIBRARY))
-library.unknot_lldb_python_frames.restype = ctypes.c_char_p
-library.unknot_lldb_stops_at_throw.restype = ctypes.c_bool
+RELEASE = re.search(r"lldb version (\d+)", lldb.SBDebugger.GetVersionString())
+TOO_OLD = RELEASE[1] if RELEASE and int(RELEASE[1]) < 14 else None
+
+if not TOO_OLD:
+    # The library takes liblldb from the process. A Python that has imported lldb has it, but hidden.
+    ctypes.CDLL(getattr(lldb._lldb, "__file__", None), ctypes.RTLD_GLOBAL)
+    library = ctypes.CDLL(str(LIBRARY))
+    library.unknot_lldb_python_frames.restype = ctypes.c_char_p
+    library.unknot_lldb_stops_at_throw.restype = ctypes.c_bool
 
 # Only a container's commands complete, but a container cannot run by itself. So `unknot` is an alias for
 # "CONTAINER PLAIN", and lldb drops PLAIN when the user names another of the container's commands.
@@ -74,8 +79,8 @@ def stops_at_throw(frame: lldb.SBFrame, pattern: bytes) -> bool:
     return True
 
 
-def commands_in_library() -> dict[str, type[Command]]:
-    commands: dict[str, type[Command]] = {}
+def commands_in_library() -> Dict[str, Type[Command]]:
+    commands: Dict[str, Type[Command]] = {}
 
     def add(name: bytes, summary: bytes, usage: bytes) -> None:
         rest = usage.replace(summary, b"", 1).strip()  # lldb shows the summary by itself.
@@ -91,6 +96,10 @@ def quoted(text: str) -> str:
 
 
 def __lldb_init_module(debugger: lldb.SBDebugger, _: Any) -> None:
+    if TOO_OLD:
+        print(f"unknot: the plugin needs lldb 14 or later, and this is lldb {TOO_OLD}", file=sys.stderr)
+        return
+
     def run(command: str) -> None:
         result = lldb.SBCommandReturnObject()
         debugger.GetCommandInterpreter().HandleCommand(command, result)

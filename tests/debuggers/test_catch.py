@@ -31,6 +31,9 @@ def said(debugger):
         "second values": ["bt", "unknot print seen"],
         "end": "continue",
     }
+    if debugger.name in ("gdb-8", "gdb-9", "gdb-10"):
+        # These run a breakpoint's commands after a typed line and after Python's, but not after -ex.
+        steps |= {name: f"python gdb.execute({steps[name]!r})" for name in ("by message", "by type")}
     return dialogue(debugger, steps, env=ENV)
 
 

@@ -76,6 +76,12 @@ def test_a_gdb_with_python_2_is_told_what_it_needs(tmp_path):
     assert f"problem  {tmp_path}/gdb (8.3.1) cannot load the plugin: {needs}" in said, said
 
 
+@pytest.mark.skipif(not SOAK, reason="only the soak has lldb 13")
+def test_lldb_13_is_told_what_it_needs(tmp_path):
+    said = doctor(installed("lldb-13"), tmp_path)
+    assert "cannot load the plugin: the plugin needs lldb 14 or later, and this is lldb 13" in said, said
+
+
 def test_a_gdb_that_misreads_dwarf_5_says_so_once(parked):
     result = installed("gdb-8").run(["unknot bt all", "unknot bt all"], pid=parked.pid)
     assert result.stderr.count("gdb 8.3.1 misreads the DWARF 5") == 1 and "scene::host" in result.stdout

@@ -56,9 +56,10 @@ class Lldb(Debugger):
 
     @property
     def options(self):
-        # lldb 21 can deadlock by itself when it loads a core's modules in parallel. lldb 14 lacks --exists.
+        # lldb 21 can deadlock by itself when it loads a core's modules in parallel. --exists came with 15.
         serial = ["-O", "settings set --exists target.parallel-module-load false"]
-        return ["-x", "-O", "settings set auto-confirm true", *serial * (self.name != "lldb-14")]
+        is_old = self.name in ("lldb-13", "lldb-14")
+        return ["-x", "-O", "settings set auto-confirm true", *([] if is_old else serial)]
 
     def load(self, prefix=BUILD):
         return f"command script import {shlex.quote(f'{prefix}/share/unknot/unknot_lldb.py')}"
