@@ -66,5 +66,6 @@ def test_a_process_allows_its_helper_and_nobody_else(tmp_path):
     found, _ = json.JSONDecoder().raw_decode(console.partition("FOUND ")[2])
     assert found["user"] == 1000
     assert "ptrace_scope is 1" in found["before"] and "ptrace_scope is 1" in found["during"]
-    assert found["look"] and found["watch"] == [True, True]
+    assert found["look"] and found["watch"] == [True, True, False]
+    assert "ptrace_scope is 1" in found["warnings"][0] and "process" in found["refusal"]
     assert "Deadlock (proven)" in found["pytest"] and "1 failed" in found["pytest"], found["pytest"]
