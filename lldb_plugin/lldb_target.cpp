@@ -1,6 +1,5 @@
 #include "lldb_plugin/lldb_target.h"
 
-#include <dlfcn.h>
 #include <lldb/API/SBUnixSignals.h>
 #include <lldb/API/SBValue.h>
 
@@ -11,6 +10,7 @@
 
 #include "core/python/limits.h"
 #include "core/target/system_calls.h"
+#include "lldb_plugin/core_path.h"
 
 namespace unknot {
 
@@ -48,13 +48,6 @@ Architecture architecture_of(lldb::SBTarget& target) {
   const std::string_view triple = text_of(target.GetTriple()).view();
   return triple.starts_with("aarch64") || triple.starts_with("arm64") ? Architecture::aarch64
                                                                       : Architecture::x86_64;
-}
-
-// Older releases lack SBProcess::GetCoreFile, and would refuse to load a library that names it.
-std::string core_path(lldb::SBProcess& process) {
-  using GetCoreFile = lldb::SBFileSpec (*)(lldb::SBProcess*);
-  const auto get = reinterpret_cast<GetCoreFile>(dlsym(RTLD_DEFAULT, "_ZN4lldb9SBProcess11GetCoreFileEv"));
-  return get != nullptr ? path_of(get(&process)) : "";
 }
 
 bool is_core(lldb::SBProcess process) {
@@ -112,8 +105,9 @@ std::optional<Registers> LldbTarget::registers_of(lldb::SBThread& thread) {
   if (!frame.IsValid()) return std::nullopt;
   const Address pc(frame.GetPC());
   const Address sp(frame.GetSP());
+  const Architecture architecture = architecture_of(target_);
   const auto kernel = system_.kernel_state(static_cast<ProcessId>(process_.GetProcessID()), tid_of(thread));
-  if (kernel && kernel->system_call) {
+  if (kernel && kernel->system_call && architecture == Architecture::x86_64) {
     // No function has just been entered, so spare the round trips for its arguments.
     const Address thread_pointer(register_value(frame, "fs_base").value_or(0));
     const auto result = register_value(frame, "rax");
@@ -125,11 +119,11 @@ std::optional<Registers> LldbTarget::registers_of(lldb::SBThread& thread) {
   }
   if (const auto* notes = notes_of(tid_of(thread)))
     return core_notes_.processor->thread_registers(notes->registers, *this).by_meaning;
-  Registers registers =
-      thread_registers(pc, sp, [&](std::string_view name) { return register_value(frame, name); });
+  const auto value_of = [&](std::string_view name) { return register_value(frame, name); };
+  Registers registers = thread_registers(architecture, pc, sp, value_of, *this);
   if (is_core(process_)) {
     // A minidump does not say which system call a thread is in.
-    FrameRegisters all(processor_of(architecture_of(target_)));
+    FrameRegisters all(processor_of(architecture));
     const auto names = all.processor().register_names;
     for (size_t number = 0; number < names.size(); ++number)
       all.set(number, register_value(frame, names[number]));
@@ -187,7 +181,12 @@ FrameNumbers LldbTarget::frame_numbers(ThreadId thread, const NativeStack& stack
 }
 
 std::vector<std::string> LldbTarget::take_warnings() {
-  if (target_.GetExecutable().IsValid()) return {};
+  if (target_.GetExecutable().IsValid()) {
+    if (text_of(process_.GetPluginName()).view() != "elf-core" || !core_path(process_).empty()) return {};
+    return {
+        "this lldb does not say which file its core is, so system calls and the signal's details are "
+        "missing. Use lldb 19 or later, or `unknot CORE` in the shell."};
+  }
   return {
       "lldb has no executable, so names and Python frames are missing. "
       "Name it: `target create PROGRAM --core FILE`."};

@@ -8,6 +8,8 @@ from harness.dialogue import dialogue
 from harness.matrix import DEBIAN, debuggers, torch_interpreters
 from harness.settings import BUILD, FIXTURES, SOAK
 
+pytestmark = pytest.mark.every_release
+
 ENV = {"PYTHONPATH": str(FIXTURES), "FIXTURE_BUILD": str(BUILD / "fixtures")}
 PATTERN = 's "größe"  3 \\ 4'
 LIST = {"gdb": "info breakpoints", "lldb": "breakpoint list"}
@@ -29,6 +31,9 @@ def said(debugger):
         "second values": ["bt", "unknot print seen"],
         "end": "continue",
     }
+    if debugger.name in ("gdb-8", "gdb-9", "gdb-10"):
+        # These run a breakpoint's commands after a typed line and after Python's, but not after -ex.
+        steps |= {name: f"python gdb.execute({steps[name]!r})" for name in ("by message", "by type")}
     return dialogue(debugger, steps, env=ENV)
 
 

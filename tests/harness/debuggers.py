@@ -53,9 +53,13 @@ class Gdb(Debugger):
 
 class Lldb(Debugger):
     kind = "lldb"
-    # lldb 21 can deadlock by itself when it loads a core's modules in parallel.
-    options = ["-x", "-O", "settings set auto-confirm true"]
-    options += ["-O", "settings set --exists target.parallel-module-load false"]
+
+    @property
+    def options(self):
+        # lldb 21 can deadlock by itself when it loads a core's modules in parallel. --exists came with 15.
+        serial = ["-O", "settings set --exists target.parallel-module-load false"]
+        is_old = self.name in ("lldb-13", "lldb-14")
+        return ["-x", "-O", "settings set auto-confirm true", *([] if is_old else serial)]
 
     def load(self, prefix=BUILD):
         return f"command script import {shlex.quote(f'{prefix}/share/unknot/unknot_lldb.py')}"
