@@ -9,7 +9,7 @@
 #include <unordered_set>
 
 #include "cli/file_names.h"
-#include "core/reading/limits.h"
+#include "core/job/limits.h"
 #include "core/wording/columns.h"
 #include "core/wording/frame_words.h"
 

@@ -29,10 +29,11 @@ std::optional<ProcessGroup> read_process_group(Memory& memory, Address object) {
                                             : read_nccl_group(memory, *backend, {}).group;
 }
 
-ProcessGroupFinder::Found* ProcessGroupFinder::add(Address object) {
+bool ProcessGroupFinder::add(Address object) {
   if (is_nccl_watchdog(memory_, object)) object = memory_.follow(object + 2 * word_bytes);
   const auto backend = read_backend(memory_, object);
-  return backend ? &found_.try_emplace(object, Found{*backend}).first->second : nullptr;
+  if (backend) found_.try_emplace(object, Found{*backend});
+  return backend.has_value();
 }
 
 void ProcessGroupFinder::look_at(const MergedThread& thread) {
@@ -52,8 +53,7 @@ void ProcessGroupFinder::look_at(const MergedThread& thread) {
       return awaited_works_.push_back(work);
   }
   for (size_t i = frames.size() - std::min(frames.size(), start_up_frames); i < frames.size(); ++i) {
-    if (is_group_loop(frames[i].symbol.view()) &&
-        last_word(i, [&](Address each) { return add(each) != nullptr; }))
+    if (is_group_loop(frames[i].symbol.view()) && last_word(i, [&](Address each) { return add(each); }))
       return;
   }
 }
@@ -61,11 +61,10 @@ void ProcessGroupFinder::look_at(const MergedThread& thread) {
 void ProcessGroupFinder::look_at(const python::Objects& objects, Address interpreter) {
   for (const RegisteredGroup& registered : read_registered_groups(objects, interpreter)) {
     for (const Address object : registered.backends) {
-      Found* found = add(object);
-      if (found == nullptr) continue;
-      ProcessGroup& group = found->backend.group;
-      if (group.name.empty()) group.name = registered.name;
-      if (std::ssize(registered.members) == group.size) found->members = registered.members;
+      auto backend = read_backend(memory_, object, registered.members.size());
+      if (!backend) continue;
+      if (backend->group.name.empty()) backend->group.name = registered.name;
+      found_[object] = {*backend, registered.members};
     }
   }
 }

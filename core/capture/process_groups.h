@@ -37,7 +37,7 @@ class ProcessGroupFinder {
     std::vector<int> members;
   };
 
-  Found* add(Address object);
+  bool add(Address object);
   ProcessGroup read(const Found& found, const GroupReading& reading) const;
 
   Target& target_;

@@ -7,5 +7,6 @@ namespace unknot::limits {
 
 // Jobs
 inline constexpr size_t job_variable_bytes = 256;
+inline constexpr int ranks = 4'000'000;  // A greater world size is taken for damage.
 
 }  // namespace unknot::limits

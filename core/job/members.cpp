@@ -3,10 +3,7 @@
 #include <string>
 
 #include "core/base/scan.h"
-
-namespace unknot::limits {
-inline constexpr int group_members = 4'000'000;  // More are taken for damage.
-}  // namespace unknot::limits
+#include "core/job/limits.h"
 
 namespace unknot {
 
@@ -25,8 +22,7 @@ std::vector<int> members_in(Text text) {
   for (std::string_view rest = text.view(); !rest.empty(); skip(rest, ",")) {
     const auto first = take_number(rest);
     const auto last = skip(rest, "-") ? take_number(rest) : first;
-    if (!first || !last || *last >= limits::group_members ||
-        std::ssize(ranks) + *last - *first >= limits::group_members)
+    if (!first || !last || *last >= limits::ranks || std::ssize(ranks) + *last - *first >= limits::ranks)
       return {};
     for (int rank = *first; rank <= *last; ++rank) ranks.push_back(rank);
   }

@@ -4,8 +4,8 @@
 #include <set>
 #include <unordered_map>
 
+#include "core/job/limits.h"
 #include "core/reading/job_reading.h"
-#include "core/reading/limits.h"
 
 namespace unknot {
 namespace {

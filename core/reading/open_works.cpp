@@ -5,9 +5,9 @@
 #include <set>
 
 #include "core/job/counters.h"
+#include "core/job/limits.h"
 #include "core/job/members.h"
 #include "core/reading/job_reading.h"
-#include "core/reading/limits.h"
 #include "core/torch/work_kinds.h"
 
 namespace unknot::limits {

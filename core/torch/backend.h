@@ -17,8 +17,8 @@ struct Backend {
   ProcessGroup group;         // Without its counters.
 };
 
-// Nothing unless a ProcessGroupGloo or ProcessGroupNCCL is at `object`.
-std::optional<Backend> read_backend(Memory& memory, Address object);
+// Nothing unless a ProcessGroupGloo or ProcessGroupNCCL is at `object`. `known_size` is 0 if it is not known.
+std::optional<Backend> read_backend(Memory& memory, Address object, size_t known_size = 0);
 
 // Where a backend keeps its c10d::ProcessGroupStatus, if this release has a pointer to one.
 std::optional<Address> find_status_pointer(Memory& memory, Address from);

@@ -8,7 +8,6 @@
 #include "core/job/limits.h"
 #include "core/names/limits.h"
 #include "core/python/limits.h"
-#include "core/reading/limits.h"
 #include "core/report/limits.h"
 #include "core/rules/limits.h"
 #include "core/snapshot/limits.h"
