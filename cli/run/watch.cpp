@@ -9,6 +9,7 @@
 #include "cli/run/report_folder.h"
 #include "core/diagnose/analyse.h"
 #include "core/diagnose/job/job_findings.h"
+#include "core/reading/job_reading.h"
 #include "system/access.h"
 
 namespace unknot {
@@ -34,6 +35,10 @@ bool is_watchdog_abort(const Process& process) {
   return process.signal && process.signal->name == "SIGABRT" && process.signal->tid != process.pid &&
          std::ranges::any_of(process.process_groups,
                              [](const ProcessGroup& group) { return group.works && !group.works->empty(); });
+}
+
+bool has_timed_out(const Report& report) {
+  return report.job && std::ranges::any_of(report.job->ranks, &RankReading::has_timed_out);
 }
 
 }  // namespace
@@ -173,7 +178,7 @@ void Watch::report_timeout(ProcessId process, const std::string& reason) {
   if (timed_out_with_.contains(process)) return;
   ++crash_reports_;
   with_report(reason, [&](const Report& report) {
-    for (const Process& each : report.snapshot.processes) {
+    for (const Process& each : has_timed_out(report) ? std::span(report.snapshot.processes) : std::span<const Process>()) {
       if (each.pid) timed_out_with_.insert(*each.pid);
     }
     publish(report, settings_.folder, "crash", reason, console_);

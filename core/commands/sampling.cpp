@@ -77,6 +77,15 @@ ThreadSample sample_thread(const Thread* first, const Thread& later) {
   return sample;
 }
 
+void compare_groups(std::span<const ProcessGroup> first, std::span<const ProcessGroup> later, Sample& sample) {
+  const auto before = hash_of_ended_works(first), now = hash_of_ended_works(later);
+  if (before && now) sample.works_ended = now != before;
+  for (size_t i = 0; sample.works_ended == true && first.size() == later.size() && i < first.size(); ++i) {
+    if (hash_of_ended_works(first.subspan(i, 1)) == hash_of_ended_works(later.subspan(i, 1)))
+      sample.still_groups.push_back(static_cast<int>(i));
+  }
+}
+
 Sample sample_process(const Process& first, const Process& later) {
   std::unordered_map<ThreadId, const Thread*> before;
   for (const Thread& thread : first.threads) {
@@ -86,8 +95,7 @@ Sample sample_process(const Process& first, const Process& later) {
                 .collectives = sum_of_counters(later),
                 .moved_tasks = moved_tasks(first, later),
                 .main_thread_sleeps = later.main_thread_sleeps};
-  const auto ended_before = hash_of_ended_works(first), ended = hash_of_ended_works(later);
-  if (ended_before && ended) sample.works_ended = ended != ended_before;
+  compare_groups(first.process_groups, later.process_groups, sample);
   for (const Thread& thread : later.threads) {
     if (thread.tid) sample.threads.push_back(sample_thread(before[*thread.tid], thread));
   }

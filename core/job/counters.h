@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 
 #include "core/snapshot/snapshot.h"
 
@@ -20,9 +21,9 @@ inline std::optional<int64_t> sum_of_counters(const Process& process) {
 }
 
 // It changes only when one ends. A host may go on issuing work behind one that is stuck.
-inline std::optional<size_t> hash_of_ended_works(const Process& process) {
+inline std::optional<size_t> hash_of_ended_works(std::span<const ProcessGroup> groups) {
   std::optional<size_t> hash;
-  for (const ProcessGroup& group : process.process_groups) {
+  for (const ProcessGroup& group : groups) {
     const auto oldest = group.works && !group.works->empty() ? group.works->front().order : std::nullopt;
     for (const auto mark : {group.completed, group.operations, oldest}) {
       if (mark) hash = mix_hash(hash.value_or(0), static_cast<size_t>(*mark));

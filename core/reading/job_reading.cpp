@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/job/counters.h"
 #include "core/job/roles.h"
 #include "core/reading/frame_place.h"
 
@@ -69,6 +70,12 @@ void apply_counters(const Report& report, RankReading& rank) {
   } else if (unnumbered != groups.end()) {
     if (wait.name.empty() || wait.is_indirect) wait.name = unnumbered->collective;
     wait.is_indirect = false;
+  } else if (wait.is_indirect && std::ranges::any_of(groups, [&](const ProcessGroup& group) {
+               return is_on_device(report, group) && !group.works && (group.completed || (group.operations && !group.enqueued));
+             })) {
+    // As release 0.1 read it, which saved no works: the GPU is busy with something else.
+    rank.collective.reset();
+    return;
   }
   if (wait.name.empty()) wait.name = name_in_other_threads(report, rank.process);
 }
@@ -108,6 +115,9 @@ std::optional<CollectiveWait> wait_by_counters(const Report& report, ThreadRef l
 
 RankReading read_rank(const Report& report, int number, size_t process) {
   RankReading rank{.rank = number, .process = process};
+  const Process& own = report.snapshot.processes[process];
+  rank.advances = works_end(own);
+  rank.has_no_groups = own.origin == Origin::live && !own.python.empty() && own.process_groups.empty();
   choose_lead(report, rank);
   if (rank.lead && !rank.collective && !rank.awaits_data)
     rank.collective = wait_by_counters(report, *rank.lead);
@@ -126,7 +136,8 @@ void apply_works(const Report& report, RankReading& rank) {
   if (!rank.waits_in_work || !rank.collective || waits_on_host(report, rank)) return;
   // NCCL's barrier is an all_reduce of one element.
   const Work& work = *rank.oldest_work;
-  if (rank.collective->name != "barrier" || work.name != "all_reduce" || work.input_elements != 1)
+  const bool is_barrier = rank.collective->name == "barrier" && work.name == "all_reduce" && work.input_elements == 1;
+  if (!is_barrier && !work.name.empty())
     rank.collective->name = work.name == "coalesced" ? Text("a batch of operations") : work.name;
   rank.collective->is_indirect = false;
   rank.collective->group = rank.oldest_group;

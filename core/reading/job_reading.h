@@ -37,7 +37,10 @@ struct RankReading {
   std::vector<size_t> open_works;  // Those that it waits in, as indices into JobReading::open_works.
   // It waits in its oldest work, wherever its threads are. With gloo, a thread that is there says more.
   bool waits_in_work = false;
+  bool advances = false;       // Works end in some of its groups. Those are left out of `groups`.
+  bool has_no_groups = false;  // Its memory was read, and it has made none yet or has destroyed them.
 
+  bool has_timed_out() const { return oldest_work != nullptr && oldest_work->state == WorkState::timed_out; }
   bool is_at(const Work* work) const {
     return work != nullptr && (work == oldest_work || (work->order && work->order == oldest_work->order));
   }

@@ -23,9 +23,16 @@ std::optional<size_t> index_of_rank(const JobReading& job, int number) {
   return static_cast<size_t>(rank - job.ranks.begin());
 }
 
-// A healthy process has unfinished works at most moments.
-bool works_stand_still(const Process& process) {
-  return !works_end(process) && (process.samples.empty() || !process.samples.back().threads.empty());
+// A healthy process has unfinished works at most moments. While its other groups go on, a transfer that stays
+// unfinished was only posted early.
+bool stands_still(const Process& process, size_t index) {
+  if (!process.samples.empty() && process.samples.back().threads.empty()) return false;
+  if (!works_end(process)) return true;
+  const auto& works = process.process_groups[index].works;
+  return works && std::ranges::none_of(*works, &Work::point_to_point) &&
+         std::ranges::all_of(process.samples, [&](const Sample& sample) {
+           return sample.works_ended == false || std::ranges::count(sample.still_groups, static_cast<int>(index)) > 0;
+         });
 }
 
 // Sibling groups may share a name. What a source does not tell makes no difference.
@@ -154,7 +161,8 @@ class OpenWorks {
     open.knows_members = open.work->peer.has_value();
     if (!open.knows_members) return;
     const auto peer = index_of_rank(job_, *open.work->peer);
-    if (!peer || !job_.ranks[*peer].knows_works) return open.unknown.push_back(*open.work->peer);
+    if (peer && job_.ranks[*peer].has_no_groups) return open.absent.push_back(*peer);
+    if (!peer || !job_.ranks[*peer].knows_works || job_.ranks[*peer].advances) return open.unknown.push_back(*open.work->peer);
     const auto works = works_of(view_of(job_.ranks[*peer], *open.group));
     const auto other_half = std::ranges::find_if(works, [&](const Work& work) {
       return work.peer == job_.ranks[open.rank].rank && work.name != open.work->name;
@@ -226,7 +234,9 @@ class OpenWorks {
       } else if (issued) {
         (*issued < open.work->number ? open.absent : open.finished).push_back(index);
         open.is_outdated |= own->completed > least_issued && needs_every_member(open.work->name);
-      } else if (rank.knows_works && rank.oldest_work == nullptr) {
+      } else if (rank.has_no_groups) {
+        open.absent.push_back(index);
+      } else if (rank.knows_works && rank.oldest_work == nullptr && !rank.advances) {
         idle.push_back(index);
       } else {
         open.unknown.push_back(rank.rank);
@@ -254,10 +264,12 @@ void gather_groups(const Snapshot& snapshot, JobReading& job) {
   // The fullest account of a group counts.
   for (const Origin origin : {Origin::flight_recorder, Origin::live, Origin::core, Origin::text}) {
     for (const Process& process : snapshot.processes) {
-      if (process.origin != origin || !process.rank || !works_stand_still(process)) continue;
+      if (process.origin != origin || !process.rank) continue;
       RankReading& rank = job.ranks[*index_of_rank(job, *process.rank)];
       if (origin == Origin::text && !rank.groups.empty() && rank.groups.front()->works) continue;
-      for (const ProcessGroup& group : process.process_groups) {
+      for (size_t i = 0; i < process.process_groups.size(); ++i) {
+        if (!stands_still(process, i)) continue;
+        const ProcessGroup& group = process.process_groups[i];
         const auto known = std::ranges::find_if(
             rank.groups, [&](const ProcessGroup* each) { return may_be_same_group(*each, group); });
         if (known == rank.groups.end())

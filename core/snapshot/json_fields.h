@@ -255,6 +255,7 @@ void json_fields(MaybeConst<Sample> auto& sample, auto&& field) {
   field("collectives", sample.collectives, Written::if_set);
   field("moved_tasks", sample.moved_tasks, Written::if_set);
   field("works_ended", sample.works_ended, Written::if_set);
+  field("still_groups", sample.still_groups, Written::if_set);
   field("main_thread_sleeps", sample.main_thread_sleeps, Written::if_set);
 }
 
@@ -346,6 +347,7 @@ void json_fields(MaybeConst<Process> auto& process, auto&& field) {
   field("futures", process.futures, Written::if_set);
   field("pools", process.pools, Written::if_set);
   field("loops", process.loops, Written::if_set);
+  field("main_thread_sleeps", process.main_thread_sleeps, Written::if_set);
   field("forked", process.forked, Written::if_set);
   field("plain_locks", process.plain_locks, Written::if_set);
 }

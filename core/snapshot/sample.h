@@ -30,6 +30,7 @@ struct Sample {
   std::vector<Address> moved_tasks;  // Of those that awaited a lock, a task or one of the process's futures.
   // Whether a collective, a send or a receive has ended since the first look. Nothing without counters.
   std::optional<bool> works_ended;
+  std::vector<int> still_groups;  // If one has: the indices of the process groups in which none has.
   std::optional<int64_t> main_thread_sleeps;  // As in Process.
 
   bool operator==(const Sample&) const = default;

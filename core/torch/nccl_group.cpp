@@ -45,9 +45,11 @@ class NcclGroupReader {
       auto work = read_nccl_work(memory_, object, backend_, context_);
       if (work && peers_.contains(work->communicator)) works.push_back(*std::move(work));
     }
+    const auto counts = read_counts(list->head);
+    // The first collective is counted before it makes the communicator, for which it waits for the others.
+    if (counts && counts->collectives == 1 && works.empty() && peers_.empty()) works.push_back({.work = {.number = 1}});
     NcclGroup result{backend_.group};
     add_works(works, result);
-    const auto counts = read_counts(list->head);
     if (counts) add_counts(*counts, works, result.group);
     if (counts && !counts->are_watched && works.empty()) {
       result.group.works.reset();

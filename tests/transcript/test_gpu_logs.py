@@ -131,9 +131,12 @@ def test_cuda_gdb(stop):
     assert finding["kind"] == "crash" and "Warp Illegal Address, in add_rows" in finding["summary"]
 
 
-@pytest.mark.parametrize(("call", "kind"), [("cudaDeviceSynchronize", "blocked"), ("cudaGetDevice", "busy")])
-def test_a_spinning_driver(call, kind):
-    text = f"#0  0x01 in ?? () from /lib/libcuda.so.1\n#1  0x02 in {call} () from /lib/libcudart.so.12\n"
+@pytest.mark.parametrize(
+    ("library", "call", "kind"),
+    [("libcuda", "cudaDeviceSynchronize", "blocked"), ("libcuda", "cudaMalloc", "blocked"), ("libfft", "cudaGetDevice", "busy")],
+)
+def test_only_the_driver_waits_while_it_spins(library, call, kind):
+    text = f"#0  0x01 in ?? () from /lib/{library}.so.1\n#1  0x02 in {call} () from /lib/libcudart.so.12\n"
     assert verdicts(text) == [(kind, [])]
 
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "core/diagnose/job/work_roots.h"
 #include "core/wording/frame_words.h"
@@ -32,13 +33,10 @@ std::string OpenWorkWords::waiters(const OpenWork& open) const {
   const Sides sides = sides_of(open);
   std::vector<OpenWork::Issued> issued = sides.size() > 1 ? sides.front() : open.unfinished;
   OpenWork::Issued first = sides.empty() ? OpenWork::Issued{open.rank, open.work} : sides.front().front();
-  // Of a transfer's two halves, one may only be queued behind something else.
-  if (open.work->point_to_point) {
-    const auto held = std::ranges::find_if(
-        issued, [&](const auto& each) { return job_.ranks[each.rank].is_at(each.work); });
-    first = held != issued.end() ? *held : first;
-    issued = {first};
-  }
+  // Some may only have it queued behind something else.
+  const auto is_held = [&](const OpenWork::Issued& each) { return each.work == nullptr || job_.ranks[each.rank].is_at(each.work); };
+  if (std::ranges::any_of(issued, is_held)) std::erase_if(issued, std::not_fn(is_held));
+  if (open.work->point_to_point && !issued.empty()) issued = {first = issued.front()};
   return fmt::format("{} in {}", ranks_with_verb(issuers(issued), "waits", "wait"),
                      place(job_.ranks[first.rank], *open.group, *first.work));
 }
@@ -59,7 +57,7 @@ std::string OpenWorkWords::standings(const OpenWork& open) const {
   std::erase_if(queued, [&](const auto& each) {
     return each.work == nullptr || job_.ranks[each.rank].is_at(each.work);
   });
-  if (!open.absent.empty() || open.finished.empty()) add(issuers(queued), "it queued behind other work");
+  if (queued.size() < open.unfinished.size()) add(issuers(queued), "it queued behind other work");
   add(numbers(open.absent), !work.point_to_point ? "not begun it"
                             : work.peer          ? "not begun the other half"
                                                  : "no send or receive under way");

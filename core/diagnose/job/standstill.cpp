@@ -18,13 +18,12 @@ namespace {
 
 constexpr size_t most_sentences = 4;
 
-// A wait for a GPU or for MPI spins, so only leaving the call counts as movement.
+}  // namespace
+
 bool stays_in_collective(const Report& report, const RankReading& rank) {
   const auto progress = progress_of(report, *rank.lead);
   return !progress || (!progress->ends && progress->steady_frame <= rank.collective->frame);
 }
-
-}  // namespace
 
 Standstill::Standstill(const Report& report) {
   for (const RankReading& rank : report.job->ranks) {
@@ -36,7 +35,7 @@ Standstill::Standstill(const Report& report) {
       seconds = process.samples.back().time - process.time.value_or(process.samples.back().time);
     }
     if (!rank.lead) continue;
-    (works_end(process)                                   ? advancing
+    (rank.advances                                   ? advancing
      : rank.stopped                                       ? stopped
      : rank.waits_in_work && !waits_on_host(report, rank) ? queued
      : !rank.collective                                   ? elsewhere

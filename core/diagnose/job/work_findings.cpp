@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "core/base/scan.h"
+#include "core/diagnose/job/late_ranks.h"
 #include "core/diagnose/job/open_work_words.h"
 #include "core/diagnose/job/straggler.h"
 #include "core/diagnose/job/work_roots.h"
@@ -23,10 +25,6 @@ constexpr std::string_view same_order_remedy =
 constexpr std::string_view hardware_remedy =
     "That points at a device or a link, not at the order of the calls. Look for a CUDA error in the ranks' "
     "logs, for Xid lines in dmesg, and at the network.";
-
-bool has_timed_out(const RankReading& rank) {
-  return rank.oldest_work != nullptr && rank.oldest_work->state == WorkState::timed_out;
-}
 
 bool is_watchdog_echo(const Report& report, const Finding& finding) {
   if (finding.kind != FindingKind::exception || finding.threads.empty()) return false;
@@ -56,7 +54,7 @@ class WorkFindings {
     const auto is_in_debugger = [&](const RankReading& rank) {
       return rank.stopped && report_.thread(*rank.lead).kernel->state == 't';
     };
-    return !standstill_.is_single_look() || std::ranges::any_of(job_.ranks, has_timed_out) ||
+    return !standstill_.is_single_look() || std::ranges::any_of(job_.ranks, &RankReading::has_timed_out) ||
            (job_.is_whole_job && std::ranges::all_of(job_.ranks, is_in_debugger));
   }
 
@@ -74,7 +72,7 @@ class WorkFindings {
     if (standstill_.samples > 1 && standstill_.stopped.size() == job_.ranks.size()) return {};
     const Roots stalled = stalled_ranks(job_);
     if (!stalled.ranks.empty()) findings.push_back(stalled_devices(stalled));
-    if (const Roots late = idle_awaited_ranks(report_, stalled); !late.ranks.empty())
+    if (const Roots late = awaited_late_ranks(report_, stalled); !late.ranks.empty())
       findings.push_back(stragglers(late));
     if (!findings.empty()) return findings;
     if (const Roots odd = ranks_out_of_order(report_); !odd.ranks.empty()) return {different_order(odd)};
@@ -92,7 +90,7 @@ class WorkFindings {
       return std::tuple(open->work->state == WorkState::timed_out, !open->unknown.empty(),
                         open->unfinished.size());
     });
-    const bool timed_out = std::ranges::any_of(job_.ranks, has_timed_out);
+    const bool timed_out = std::ranges::any_of(job_.ranks, &RankReading::has_timed_out);
     Finding finding = finding_of(timed_out ? FindingKind::exception : FindingKind::blocked, roots);
     finding.is_inconclusive = !timed_out;
     const bool is_one_rank = !job_.is_whole_job && job_.ranks.front().lead;
@@ -118,11 +116,17 @@ class WorkFindings {
   std::string others_wait(const Roots& roots) const {
     std::vector<int> ranks;
     std::set<std::string> kinds;
+    // An older receive may only have been posted early.
+    std::map<size_t, const Work*> told;
+    for (const auto& [index, work] : roots.works.empty() ? std::vector<OpenWork::Issued>() : roots.works.front()->unfinished) {
+      if (work != nullptr && job_.ranks[index].oldest_work != nullptr && job_.ranks[index].oldest_work->name == "recv") told[index] = work;
+    }
     for (size_t index = 0; index < job_.ranks.size(); ++index) {
       const RankReading& rank = job_.ranks[index];
       if (rank.oldest_work == nullptr || roots.ranks.contains(index)) continue;
       ranks.push_back(rank.rank);
-      kinds.insert(OpenWorkWords::kind(rank, *rank.oldest_work));
+      const auto telling = told.find(index);
+      kinds.insert(OpenWorkWords::kind(rank, telling != told.end() ? *telling->second : *rank.oldest_work));
     }
     if (ranks.empty()) return "";
     return ", while " + ranks_with_verb(ranks, "waits", "wait") +
@@ -193,10 +197,10 @@ class WorkFindings {
     const Work& odd = *sides[1].front().work;
     const auto call = [&](const std::vector<OpenWork::Issued>& side) {
       const Work& work = *side.front().work;
-      std::string text =
-          fmt::format("{} {}", ranks_with_verb(words_.issuers(side), "calls", "call"), work_words(work));
-      if (usual.name == odd.name && work.input_elements)
-        text += fmt::format(" on {} elements", *work.input_elements);
+      const std::string kind = OpenWorkWords::kind(job_.ranks[side.front().rank], work);
+      std::string text = fmt::format("{} {}", ranks_with_verb(words_.issuers(side), "calls", "call"), kind);
+      if (usual.name == odd.name && work.input_elements && kind != "barrier")
+        text += " on " + counted(static_cast<size_t>(*work.input_elements), "element");
       if (usual.name == odd.name && usual.element_type != odd.element_type)
         text += " of " + work.element_type.str();
       return text + work_site(work);
@@ -260,6 +264,8 @@ class WorkFindings {
         behind.empty() ? "Nothing singles out one of them."
                        : capitalised(ranks_with_verb(words_.numbers(behind), "has", "have")) +
                              " issued less than others: after an error, or by waiting for the GPU sooner.");
+    if (roots.works.front()->work->element_type.empty())
+      finding.evidence.emplace_back("Assumed: they agree on the tensors' types, and on `src` or `dst`. Those were not read.");
     finding.remedy = hardware_remedy;
     return finding;
   }
@@ -279,6 +285,10 @@ class WorkFindings {
     // Why they are late comes first.
     const std::vector<std::string> of_waiters = std::exchange(finding.evidence, {});
     finding.summary = explain_late_ranks(report_, late, finding) + others_wait(roots);
+    if (late.front()->has_no_groups)
+      finding.evidence.push_back(fmt::format("Rank {} has no process group: it has destroyed its own, or made none.", late.front()->rank));
+    if (late.size() > 1 && !roots.works.empty() && !roots.works.front()->knows_members)
+      finding.evidence.emplace_back("The work's peers are not known, so it may wait for only one of these.");
     std::ranges::copy(of_waiters, std::back_inserter(finding.evidence));
     return finding;
   }
@@ -304,7 +314,7 @@ std::optional<Finding> describe_works(const Report& report, const Standstill& st
   if (job.waits_in_works()) {
     // One rank's own exception says all that its log does.
     const bool is_news =
-        report.findings.empty() || (job.is_whole_job && std::ranges::any_of(job.ranks, has_timed_out));
+        report.findings.empty() || (job.is_whole_job && std::ranges::any_of(job.ranks, &RankReading::has_timed_out));
     return is_news ? std::optional(WorkFindings(report, standstill).unexplained()) : std::nullopt;
   }
   const bool has_threads =
@@ -318,7 +328,7 @@ std::optional<Finding> describe_works(const Report& report, const Standstill& st
 }
 
 void drop_watchdog_echoes(Report& report) {
-  if (!report.job || !report.job->is_whole_job || std::ranges::none_of(report.job->ranks, has_timed_out))
+  if (!report.job || !report.job->is_whole_job || std::ranges::none_of(report.job->ranks, &RankReading::has_timed_out))
     return;
   std::erase_if(report.findings, [&](const Finding& finding) { return is_watchdog_echo(report, finding); });
 }

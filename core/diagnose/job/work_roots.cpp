@@ -4,7 +4,6 @@
 #include <map>
 
 #include "core/diagnose/job/collective_cycle.h"
-#include "core/diagnose/job/standstill.h"
 #include "core/torch/work_kinds.h"
 
 namespace unknot {
@@ -96,28 +95,10 @@ bool could_end(const JobReading& job, const OpenWork& open, bool past_receives) 
   return open.is_fully_known() && open.absent.empty() && holds_up_a_rank(job, open) &&
          std::ranges::all_of(open.unfinished, [&](const Issued& each) {
            const RankReading& rank = job.ranks[each.rank];
-           return each.work != nullptr &&
+           // Making a communicator can take minutes in a healthy job.
+           return each.work != nullptr && !(rank.lead && each.work->name.empty() && !each.work->order) &&
                   (rank.is_at(each.work) || each.work->state != WorkState::scheduled ||
                    (past_receives && !open.work->point_to_point && rank.oldest_work->name == "recv"));
-         });
-}
-
-// A receive is often posted long before it is needed. A thread that sleeps elsewhere does not wait for it.
-bool sleeps_past_receives(const Report& report, const RankReading& rank) {
-  return rank.lead && !rank.collective && !report.process(*rank.lead).unstopped &&
-         report.wait(*rank.lead) != nullptr && !is_active(report, rank) && !keeps_waking(report, rank) &&
-         std::ranges::all_of(rank.open_works, [&](size_t index) {
-           const OpenWork& open = report.job->open_works[index];
-           return open.work->name == "recv" && open.unfinished.size() == 1;
-         });
-}
-
-// Its thread may wait for other ranks in something that leaves no work, such as gloo's recv.
-bool is_idle(const Report& report, const RankReading& rank) {
-  return (rank.oldest_work == nullptr || sleeps_past_receives(report, rank)) &&
-         (!rank.collective || rank.collective->is_indirect) &&
-         std::ranges::none_of(rank.groups, [](const ProcessGroup* group) {
-           return !group->works && group->enqueued > group->completed;
          });
 }
 
@@ -239,60 +220,6 @@ Roots stalled_ranks(const JobReading& job) {
     if (job.ranks[open.rank].waits_in_work)
       add_roots(open.finished.empty() ? not_started(job, open) : left_behind(job, open), open, roots);
   }
-  return roots;
-}
-
-Roots idle_awaited_ranks(const Report& report, const Roots& stalled) {
-  const JobReading& job = *report.job;
-  const WaitGraph& graph = report.graph;
-  // What these seem to wait for may have ended long ago.
-  std::set<size_t> stale = stalled.ranks;
-  for (const OpenWork& open : job.open_works) {
-    for (const Issued& each : open.unfinished) {
-      if (open.is_outdated) stale.insert(each.rank);
-    }
-  }
-  // The chains also lead through threads that wait in the host's own collectives.
-  const auto rank_of = [&](ActorId id) -> const RankReading* {
-    if (graph[id].kind == ActorKind::rank) return &job.ranks[graph[id].index];
-    return graph[id].kind == ActorKind::thread ? rank_led_by(report, graph[id].thread()) : nullptr;
-  };
-  const auto index_of = [&](const RankReading* rank) { return static_cast<size_t>(rank - job.ranks.data()); };
-  const auto goes_on = [&](ActorId id) {
-    const RankReading* rank = rank_of(id);
-    return joins_ranks(graph[id]) ||
-           (rank != nullptr && !stale.contains(index_of(rank)) && !is_idle(report, *rank));
-  };
-  std::vector<ActorId> waiters;
-  for (ActorId id = 0; id < graph.size(); ++id) {
-    if (graph[id].kind == ActorKind::rank && rank_of(id)->waits_in_work && goes_on(id)) waiters.push_back(id);
-  }
-  std::vector<const OpenWork*> awaited;
-  Roots roots;
-  for (const ActorId id : graph.awaited_by(waiters, goes_on)) {
-    if (graph[id].kind == ActorKind::work) awaited.push_back(&job.open_works[graph[id].index]);
-    if (const RankReading* rank = rank_of(id); rank != nullptr && is_idle(report, *rank))
-      roots.ranks.insert(index_of(rank));
-  }
-  // One that waits for its GPU may be in a collective that nothing counts.
-  const auto awaits_gpu = [&](size_t rank) { return job.ranks[rank].collective.has_value(); };
-  if (!std::ranges::all_of(roots.ranks, awaits_gpu)) std::erase_if(roots.ranks, awaits_gpu);
-
-  std::ranges::stable_sort(awaited, std::greater(), [&](const OpenWork* open) {
-    return std::pair(holds_up_a_rank(job, *open), open->unfinished.size());
-  });
-  std::set<size_t> told;
-  for (const OpenWork* open : awaited) {
-    const size_t known = told.size();
-    std::ranges::copy_if(open->absent, std::inserter(told, told.end()),
-                         [&](size_t rank) { return roots.ranks.contains(rank); });
-    if (told.size() > known) roots.works.push_back(open);
-  }
-  std::ranges::copy_if(
-      awaited, std::back_inserter(roots.works),
-      [telling = std::set(roots.works.begin(), roots.works.end()), &job](const OpenWork* open) {
-        return !telling.contains(open) && holds_up_a_rank(job, *open);
-      });
   return roots;
 }
 

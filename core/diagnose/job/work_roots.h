@@ -26,8 +26,6 @@ Roots differing_ranks(const JobReading& job);
 Roots stopped_ranks(const JobReading& job);
 // They have not finished what their peers have, or not started what their peers have.
 Roots stalled_ranks(const JobReading& job);
-// They have nothing unfinished, and others wait for them. What a stalled rank waits for does not count.
-Roots idle_awaited_ranks(const Report& report, const Roots& stalled);
 // They have left the common order, so that ranks wait for each other in different works.
 Roots ranks_out_of_order(const Report& report);
 // Every member has issued these, and nothing else explains why they do not end. No rank is named.

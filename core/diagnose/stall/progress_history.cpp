@@ -219,7 +219,7 @@ ProgressVerdict judge_progress(ProgressHistory earlier, const JobLook& look, con
     const ProcessId pid = *processes[index].pid;
     read.insert(pid);
     progress |= process_makes_progress(look.report, index, look.processes.at(pid), rules, earlier);
-    if (const auto ended = hash_of_ended_works(processes[index]))
+    if (const auto ended = hash_of_ended_works(processes[index].process_groups))
       collectives_advance |= std::exchange(earlier.processes[pid].ended_works, ended) != ended;
   }
   // A process that cannot be read gets the benefit of the doubt.
