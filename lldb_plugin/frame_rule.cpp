@@ -48,8 +48,8 @@ Address relative(Address base, uint64_t offset) {
 // Runs call frame instructions up to the row of one offset in a function.
 class RowFinder {
  public:
-  RowFinder(uint64_t wanted, uint64_t code_unit, uint64_t data_unit)
-      : wanted_(wanted), code_unit_(code_unit), data_unit_(data_unit) {}
+  RowFinder(uint64_t wanted, uint64_t code_unit, uint64_t data_unit, uint64_t return_column)
+      : wanted_(wanted), code_unit_(code_unit), data_unit_(data_unit), return_column_(return_column) {}
 
   std::optional<FrameRule> run(Reader common, Reader own) {
     if (!run(common)) return std::nullopt;
@@ -66,11 +66,15 @@ class RowFinder {
   }
 
   int64_t scaled(uint64_t value) const { return static_cast<int64_t>(value * data_unit_); }
+  std::optional<size_t> index_of(uint64_t number) const {
+    if (number == return_column_) return pc_register;
+    return number < pc_register ? std::optional(number) : std::nullopt;
+  }
   void place(uint64_t number, Kind kind, int64_t offset = 0) {
-    if (number < row_.places.size()) row_.places[number] = {kind, offset};
+    if (const auto index = index_of(number)) row_.places[*index] = {kind, offset};
   }
   void restore(uint64_t number) {
-    if (number < row_.places.size()) row_.places[number] = initial_.places[number];
+    if (const auto index = index_of(number)) row_.places[*index] = initial_.places[*index];
   }
 
   // The comments are DWARF's names, without "DW_CFA_".
@@ -112,7 +116,7 @@ class RowFinder {
     return true;
   }
 
-  uint64_t wanted_, code_unit_, data_unit_;
+  uint64_t wanted_, code_unit_, data_unit_, return_column_;
   uint64_t offset_ = 0;
   FrameRule row_, initial_;
   std::vector<FrameRule> remembered_;
@@ -137,9 +141,12 @@ std::optional<FrameRule> rule_in(Memory& memory, Address record, Address functio
   common.take(common.rest.find('\0') + 1);
   const uint64_t code_unit = common.leb128();
   const uint64_t data_unit = common.leb128(true);
-  if (common.fixed(1) != pc_register) return std::nullopt;
+  constexpr uint64_t aarch64_link_register = 30;
+  const uint64_t return_column = common.fixed(1);
+  if (return_column != pc_register && return_column != aarch64_link_register) return std::nullopt;
   for (Reader* reader : {&common, &own}) reader->take(reader->leb128());  // For exceptions.
-  return RowFinder(code - function, code_unit, data_unit).run(common, own);
+  const auto rule = RowFinder(code - function, code_unit, data_unit, return_column).run(common, own);
+  return return_column == pc_register || (rule && rule->is_root()) ? rule : std::nullopt;
 }
 
 }  // namespace

@@ -31,7 +31,8 @@ struct FrameRule {
   std::optional<RegisterValues> caller(const RegisterValues& registers, Memory& memory) const;
 };
 
-// `table` is the module's .eh_frame_hdr.
+// `table` is the module's .eh_frame_hdr. On AArch64 lldb unwinds alone, and only a thread's root has a rule:
+// in a stripped C library nothing else tells it from a stack that breaks off.
 std::optional<FrameRule> find_frame_rule(Memory& memory, Address table, Address code);
 
 // The registers that Linux saved, given the sp of the signal trampoline's frame.

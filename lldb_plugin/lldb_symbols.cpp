@@ -123,7 +123,8 @@ std::vector<NativeFrame> LldbSymbols::frames_at(Address pc, Address code) {
 
 std::optional<Address> LldbSymbols::unwind_table(Address code) {
   lldb::SBModule module = target_.ResolveLoadAddress(code.value()).GetModule();
-  if (!text_of(module.GetTriple()).view().starts_with("x86_64")) return std::nullopt;
+  const std::string_view triple = text_of(module.GetTriple()).view();
+  if (!triple.starts_with("x86_64") && !triple.starts_with("aarch64")) return std::nullopt;
   const lldb::addr_t address = module.FindSection(".eh_frame_hdr").GetLoadAddress(target_);
   return address != LLDB_INVALID_ADDRESS ? std::optional(Address(address)) : std::nullopt;
 }

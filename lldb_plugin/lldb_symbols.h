@@ -28,7 +28,7 @@ class LldbSymbols {
   std::vector<AddressRange> program_variables();
   // The inlined frames and then the real one, for the code at `code`.
   std::vector<NativeFrame> frames_at(Address pc, Address code);
-  // The .eh_frame_hdr of the module at `code`, on x86-64.
+  // The .eh_frame_hdr of the module at `code`, on x86-64 and AArch64.
   std::optional<Address> unwind_table(Address code);
 
  private:
