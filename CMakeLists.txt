@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(unknot VERSION 0.1.0 LANGUAGES C CXX)
+project(unknot VERSION 0.2.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -48,6 +48,9 @@ foreach(folder core layouts system unwind cli lldb_plugin gdb_bridge packaging)
   add_subdirectory(${folder})
   unknot_build_by_folder(${folder})
 endforeach()
+if(UNKNOT_TOOLCHAIN)
+  add_subdirectory(cmake/glibc_2_17)
+endif()
 set(CMAKE_UNITY_BUILD OFF)  # Each fixture and test is a program of its own, or uses its own names freely.
 
 if(BUILD_TESTING)

@@ -48,7 +48,7 @@ function(unknot_link_modules target)
   target_link_libraries(${target} PRIVATE PkgConfig::${target}_modules)
 endfunction()
 
-# Not for the plugins: a debugger has the C++ runtime loaded already, and there must be only one.
+# The plugins of a build from source share their debugger's C++ runtime. Portable.cmake gives them their own.
 function(unknot_link_runtime program)
   if(NOT UNKNOT_STATIC)
     return()
@@ -57,7 +57,9 @@ function(unknot_link_runtime program)
     OUTPUT_VARIABLE archive OUTPUT_STRIP_TRAILING_WHITESPACE)
   if(IS_ABSOLUTE "${archive}")
     target_link_options(${program} PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
-    target_sources(${program} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/arc4random.c)
+    if(NOT UNKNOT_TOOLCHAIN)
+      target_sources(${program} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/arc4random.c)
+    endif()
   endif()
 endfunction()
 

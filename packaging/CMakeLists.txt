@@ -3,6 +3,7 @@ include(Notices.cmake)
 include(Library.cmake)
 include(Manual.cmake)
 include(Packages.cmake)
+include(Wheel.cmake)
 
 # All that is installed, without the tests.
 add_custom_target(installed)

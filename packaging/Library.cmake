@@ -13,7 +13,8 @@ foreach(header ${headers} layouts/fields.h cli/limits.h system/limits.h unwind/l
 endforeach()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/compat/core DESTINATION include/unknot FILES_MATCHING PATTERN *.h)
 
-write_basic_package_version_file(unknot-config-version.cmake COMPATIBILITY SameMinorVersion)
+# A release keeps all that the earlier ones offered.
+write_basic_package_version_file(unknot-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(EXPORT unknot NAMESPACE unknot:: FILE unknot-targets.cmake DESTINATION lib/cmake/unknot)
 install(FILES unknot-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/unknot-config-version.cmake
   ${PROJECT_SOURCE_DIR}/cmake/Demangler.cmake DESTINATION lib/cmake/unknot)

@@ -2,7 +2,7 @@
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_STRIP_FILES ON)
-set(CPACK_PACKAGE_CONTACT "The unknot authors <unknot@packages.invalid>" CACHE STRING "The .deb's maintainer")
+set(CPACK_PACKAGE_CONTACT unknot CACHE STRING "The .deb's maintainer")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "tells why a Python program with native code hangs or crashed")
 set(CPACK_PACKAGE_DESCRIPTION
 "unknot shows each thread as one stack of Python and C/C++ frames, and names
@@ -14,7 +14,11 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+if(UNKNOT_TOOLCHAIN)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= 2.17)")  # dpkg-shlibdeps would judge by the build machine's.
+else()
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+endif()
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/prerm)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS

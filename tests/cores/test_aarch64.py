@@ -5,10 +5,11 @@ from types import SimpleNamespace
 import pytest
 
 from harness import arm64
-from harness.accounts import assert_agrees, call_order
+from harness.accounts import assert_agrees
+from harness.arm64 import assert_deadlocked, assert_merged
 from harness.cores import assert_chain_agrees, read, small_program
 from harness.matrix import debuggers
-from harness.reports import functions, reports_in, thread_named, threads, unknot
+from harness.reports import functions, reports_in, threads, unknot
 
 SCENES = {
     "chain": "/fixtures/chain.py",
@@ -29,22 +30,6 @@ def scene(tmp_path_factory):
         return SimpleNamespace(root=root, core=core, account=account, report=read("--sysroot", root, core))
 
     return look_at
-
-
-def assert_merged(report, account):
-    assert_chain_agrees(report, account)
-    main = thread_named(report, "MainThread")
-    assert call_order(main) == "c_park innermost c_inner forward step c_outer outermost <module>".split()
-    assert [each["tid"] for each in threads(report) if each["holds_gil"]] == [account["tid"]]
-    assert {each["end"] for each in threads(report)} == {"complete"}
-    assert not report["warnings"]
-
-
-def assert_deadlocked(report):
-    finding = report["findings"][0]
-    assert (finding["kind"], finding["certainty"], len(finding["threads"])) == ("deadlock", "proven", 2)
-    assert thread_named(report, "MainThread")["wait"]["kind"] == "mutex"
-    assert thread_named(report, "refiller")["wait"]["kind"] == "gil"
 
 
 def test_merged_stacks_agree_with_the_programs_own(scene):

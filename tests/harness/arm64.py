@@ -1,4 +1,4 @@
-"""Runs Debian's arm64 Python under qemu, and brings back its cores."""
+"""Runs Debian's arm64 Python under qemu, and brings back what the guest wrote."""
 
 import json
 import os
@@ -6,34 +6,43 @@ import shutil
 import subprocess
 import tarfile
 
+from harness.accounts import call_order
+from harness.cores import assert_chain_agrees
+from harness.reports import thread_named, threads
 from harness.settings import FIXTURES, MATRIX, TIMEOUT, environment, unavailable
 
 FOLDER = MATRIX / "arm64"
 ROOT = FOLDER / "root"
 PYTHON = "usr/bin/python3.11"
-GUEST_FIXTURES = ["fixture.py", "chain/chain.py", "cores/troubles.py"]
+GUEST_FIXTURES = ["fixture.py", "chain/chain.py", "cores/troubles.py", "demo/deadlock.py"]
 MODULES = ["virtio_ring", "virtio", "virtio_mmio", "virtio_blk"]
 
-# Each scene says READY, and then crashes or is ended once all its threads sleep. Its core goes to the disk.
+# What the commands leave in /out comes back on the disk.
 INIT = """#!/bin/busybox sh
-/bin/busybox mkdir -p /proc /dev /out /box && /bin/busybox --install -s /box
-export PATH=/box PYTHONPATH=/fixtures FIXTURE_BUILD=/fixtures PYTHONUTF8=1
+/bin/busybox mkdir -p /proc /dev /tmp /out /box && /bin/busybox --install -s /box
+export PATH=/opt/bin:/usr/bin:/box PYTHONPATH=/fixtures FIXTURE_BUILD=/fixtures PYTHONUTF8=1
 mount -t proc proc /proc && mount -t devtmpfs dev /dev
 for module in /modules/*; do insmod $module; done
-ulimit -c unlimited && ulimit -s 512
-scene() {
+ulimit -c unlimited
+start() {
   mkdir /out/$1 && cd /out/$1 && mkfifo said && shift
-  /%s -S "$@" >said &
+  (ulimit -s 512 && exec /%s -S "$@") >said &
   { read -r line && echo "$line" >account; } <said && rm said
-  case "$*" in *crash*) ;; *)
-    while cat /proc/$!/task/*/stat | grep -qv ') S '; do sleep 0.05; done
-    kill -ABRT $!
-  esac
-  wait
+}
+until_asleep() {
+  while cat /proc/$!/task/*/stat | grep -qv ') S '; do sleep 0.05; done
 }
 %s
 tar -cf /dev/vda -C /out . && sync
 poweroff -f
+"""
+
+# Each scene says READY, and then crashes or is ended once all its threads sleep.
+SCENE = """scene() {
+  start "$@"
+  case "$*" in *crash*) ;; *) until_asleep && kill -ABRT $! ;; esac
+  wait
+}
 """
 
 
@@ -84,43 +93,31 @@ def write_initramfs(root, path):
         archive.write(entry(0, b"TRAILER!!!"))
 
 
-def boot(folder, scenes):
-    """Boots Debian's arm64 kernel on `scenes`, a dict of Python's arguments by name. Gives the guest's root
-    and the folder in which each scene has its `core` and `account`."""
+def make_root(folder, packages=ROOT, unused=()):
+    """The guest's files: Debian's unpacked packages, the fixtures, and the disk's drivers."""
     require("qemu-system-aarch64")
     root = folder / "root"
-    unused = shutil.ignore_patterns("gconv", "libcrypto*", "libssl*", "libdb-*", "libsqlite*", "*.a")
-    shutil.copytree(ROOT, root, symlinks=True, ignore=unused)
+    shutil.copytree(packages, root, symlinks=True, ignore=shutil.ignore_patterns("gconv", "*.a", *unused))
     build_fixtures(root / "fixtures")
     (root / "modules").mkdir()
     for index, name in enumerate(MODULES):
         for module in (FOLDER / "modules").glob(f"{name}.ko*"):
             shutil.copy(module, root / f"modules/{index}-{module.name}")
-    (root / "init").write_text(
-        INIT % (PYTHON, "\n".join(f"scene {name} {words}" for name, words in scenes.items()))
-    )
+    return root
+
+
+def run_machine(root, commands, memory="1G"):
+    """Boots Debian's arm64 kernel on `root`, and runs shell commands. Gives the guest's /out and console."""
+    folder = root.parent
+    (root / "init").write_text(INIT % (PYTHON, commands))
     (root / "init").chmod(0o755)
     write_initramfs(root, folder / "initramfs")
     with (folder / "disk").open("wb") as disk:
         disk.truncate(1 << 30)
-    command = ["qemu-system-aarch64", "-machine", "virt", "-cpu", "max,pauth-impdef=on,sve=off", "-m", "1024"]
-    command += [
-        "-nographic",
-        "-nic",
-        "none",
-        "-no-reboot",
-        "-kernel",
-        FOLDER / "kernel",
-        "-initrd",
-        "initramfs",
-    ]
-    command += [
-        "-append",
-        "quiet panic=-1 cryptomgr.notests",
-        "-drive",
-        "file=disk,format=raw,if=none,id=disk",
-    ]
-    command += ["-device", "virtio-blk-device,drive=disk"]
+    command = ["qemu-system-aarch64", "-machine", "virt", "-cpu", "max,pauth-impdef=on,sve=off", "-m", memory]
+    command += ["-nographic", "-nic", "none", "-no-reboot", "-kernel", FOLDER / "kernel"]
+    command += ["-initrd", "initramfs", "-append", "quiet panic=-1 cryptomgr.notests"]
+    command += ["-drive", "file=disk,format=raw,if=none,id=disk", "-device", "virtio-blk-device,drive=disk"]
     console = subprocess.run(
         command,
         cwd=folder,
@@ -131,10 +128,35 @@ def boot(folder, scenes):
     )
     with tarfile.open(folder / "disk", "r:") as archive:
         archive.extractall(folder / "out")
-    for name in scenes:
-        assert (folder / "out" / name / "core").exists(), (console.stdout + console.stderr).decode(
-            errors="replace"
-        )
     for large in ("disk", "initramfs"):
         (folder / large).unlink()
-    return root, folder / "out"
+    return folder / "out", (console.stdout + console.stderr).decode(errors="replace")
+
+
+def boot(folder, scenes):
+    """Runs `scenes`, a dict of Python's arguments by name. Gives the guest's root and the folder in which
+    each scene has its `core` and `account`."""
+    root = make_root(folder, unused=["libcrypto*", "libssl*", "libdb-*", "libsqlite*"])
+    commands = SCENE + "\n".join(f"scene {name} {words}" for name, words in scenes.items())
+    results, console = run_machine(root, commands)
+    for name in scenes:
+        assert (results / name / "core").exists(), console
+    return root, results
+
+
+def assert_merged(report, account):
+    """For chain.py."""
+    assert_chain_agrees(report, account)
+    main = thread_named(report, "MainThread")
+    assert call_order(main) == "c_park innermost c_inner forward step c_outer outermost <module>".split()
+    assert [each["tid"] for each in threads(report) if each["holds_gil"]] == [account["tid"]]
+    assert {each["end"] for each in threads(report)} == {"complete"}
+    assert not report["warnings"]
+
+
+def assert_deadlocked(report):
+    """For troubles.py."""
+    finding = report["findings"][0]
+    assert (finding["kind"], finding["certainty"], len(finding["threads"])) == ("deadlock", "proven", 2)
+    assert thread_named(report, "MainThread")["wait"]["kind"] == "mutex"
+    assert thread_named(report, "refiller")["wait"]["kind"] == "gil"

@@ -3,40 +3,16 @@
 import json
 import os
 import re
-import shlex
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness.matrix import DEBIAN, debuggers
-from harness.program import Program
-from harness.reports import reports_in
+from harness.matrix import debuggers
+from harness.packages import assert_finds_the_deadlock, hiding_the_checkout, needed_by, run
 from harness.settings import BUILD, ROOT, TIMEOUT, environment
 
 GLIBC = {"libc.so.6", "libm.so.6"}
-
-
-def run(*command, check=True, **options):
-    options = {"cwd": "/", "env": environment(), "timeout": TIMEOUT, **options}
-    result = subprocess.run([str(word) for word in command], capture_output=True, text=True, **options)
-    assert result.returncode == 0 or not check, result.stdout[-3000:] + result.stderr[-3000:]
-    return result
-
-
-def hiding_the_checkout():
-    """Only root can, since a user namespace would take away the right to trace."""
-    if run("unshare", "--mount", "true", check=False).returncode != 0:
-        return []
-    mounts = "; ".join(f"mount -t tmpfs none {shlex.quote(str(each))}" for each in (BUILD, ROOT))
-    return ["unshare", "--mount", "sh", "-ec", f'{mounts}; exec "$@"', "-"]
-
-
-def needed_by(file):
-    dynamic = run("readelf", "--dynamic", file).stdout
-    assert "RPATH" not in dynamic and "RUNPATH" not in dynamic
-    return {name for name in re.findall(r"NEEDED.*\[(.*)\]", dynamic) if not name.startswith("ld-linux")}
 
 
 @pytest.fixture(scope="module")
@@ -60,24 +36,10 @@ def deb(folder):
     return folder / "deb/usr"
 
 
-@pytest.fixture(scope="module")
-def deadlock():
-    with Program.python(DEBIAN, "demo/deadlock.py") as program:
-        yield program.wait_until_asleep()
-
-
 @pytest.mark.parametrize("package", ["tarball", "deb"])
 @pytest.mark.parametrize("way", ["shell", "gdb", "lldb"])
 def test_a_package_finds_a_deadlock(request, package, way, deadlock):
-    arguments = {
-        "shell": ["--json", deadlock.pid],
-        "gdb": ["gdb", deadlock.pid, "--", "-nx", "-batch", "-ex", "unknot --json"],
-        "lldb": ["lldb", deadlock.pid, "--", "-x", "--batch", "-o", "unknot --json"],
-    }
-    deadlock.wait_until_asleep()
-    result = run(*hiding_the_checkout(), request.getfixturevalue(package) / "bin/unknot", *arguments[way])
-    (report,) = reports_in(result.stdout)
-    assert (report["findings"][0]["kind"], report["findings"][0]["certainty"]) == ("deadlock", "proven")
+    assert_finds_the_deadlock([request.getfixturevalue(package) / "bin/unknot"], way, deadlock)
 
 
 def test_the_programs_need_only_glibc_and_the_plugins_only_the_runtime_too(tarball):
@@ -121,6 +83,7 @@ def test_the_deb_depends_on_the_runtime_and_only_suggests_debuggers(folder, deb)
         text = run("dpkg-deb", "--field", *folder.glob("made/*.deb"), name).stdout
         return {each.split()[0] for each in re.split("[,|]", text)}
 
+    assert field("Maintainer") == {"unknot"}
     assert field("Depends") == {"libc6", "libgcc-s1", "libstdc++6"}
     assert {"gdb", "lldb"} <= field("Suggests")
     assert "elfutils" in (deb / "share/doc/unknot/copyright").read_text()
@@ -141,6 +104,18 @@ def test_the_example_builds_against_the_installed_library(tarball, tmp_path):
         tmp_path / "verdict", input=(ROOT / "tests/compatibility/0.1/deadlock.json").read_text()
     ).stdout
     assert said == "2 threads wait for each other\n  MainThread\n  checkpoint\n"
+
+
+@pytest.mark.parametrize(("wanted", "found"), [("0.1", True), ("0.2", True), ("0.99", False), ("1", False)])
+def test_find_package_takes_this_release_for_any_earlier_one(tarball, tmp_path, wanted, found):
+    project = (
+        f"cmake_minimum_required(VERSION 3.25)\nproject(p CXX)\nfind_package(unknot {wanted} REQUIRED)\n"
+    )
+    (tmp_path / "CMakeLists.txt").write_text(project)
+    result = run(
+        "cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={tarball}", check=False
+    )
+    assert (result.returncode == 0, "requested version" in result.stderr) == (found, not found)
 
 
 def test_a_program_for_release_0_1_still_builds_and_works(tarball, tmp_path):
