@@ -178,7 +178,8 @@ void Watch::report_timeout(ProcessId process, const std::string& reason) {
   if (timed_out_with_.contains(process)) return;
   ++crash_reports_;
   with_report(reason, [&](const Report& report) {
-    for (const Process& each : has_timed_out(report) ? std::span(report.snapshot.processes) : std::span<const Process>()) {
+    for (const Process& each :
+         has_timed_out(report) ? std::span(report.snapshot.processes) : std::span<const Process>()) {
       if (each.pid) timed_out_with_.insert(*each.pid);
     }
     publish(report, settings_.folder, "crash", reason, console_);

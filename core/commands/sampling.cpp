@@ -77,7 +77,8 @@ ThreadSample sample_thread(const Thread* first, const Thread& later) {
   return sample;
 }
 
-void compare_groups(std::span<const ProcessGroup> first, std::span<const ProcessGroup> later, Sample& sample) {
+void compare_groups(std::span<const ProcessGroup> first, std::span<const ProcessGroup> later,
+                    Sample& sample) {
   const auto before = hash_of_ended_works(first), now = hash_of_ended_works(later);
   if (before && now) sample.works_ended = now != before;
   for (size_t i = 0; sample.works_ended == true && first.size() == later.size() && i < first.size(); ++i) {

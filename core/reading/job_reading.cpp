@@ -71,7 +71,8 @@ void apply_counters(const Report& report, RankReading& rank) {
     if (wait.name.empty() || wait.is_indirect) wait.name = unnumbered->collective;
     wait.is_indirect = false;
   } else if (wait.is_indirect && std::ranges::any_of(groups, [&](const ProcessGroup& group) {
-               return is_on_device(report, group) && !group.works && (group.completed || (group.operations && !group.enqueued));
+               return is_on_device(report, group) && !group.works &&
+                      (group.completed || (group.operations && !group.enqueued));
              })) {
     // As release 0.1 read it, which saved no works: the GPU is busy with something else.
     rank.collective.reset();
@@ -136,7 +137,8 @@ void apply_works(const Report& report, RankReading& rank) {
   if (!rank.waits_in_work || !rank.collective || waits_on_host(report, rank)) return;
   // NCCL's barrier is an all_reduce of one element.
   const Work& work = *rank.oldest_work;
-  const bool is_barrier = rank.collective->name == "barrier" && work.name == "all_reduce" && work.input_elements == 1;
+  const bool is_barrier =
+      rank.collective->name == "barrier" && work.name == "all_reduce" && work.input_elements == 1;
   if (!is_barrier && !work.name.empty())
     rank.collective->name = work.name == "coalesced" ? Text("a batch of operations") : work.name;
   rank.collective->is_indirect = false;

@@ -31,7 +31,8 @@ bool stands_still(const Process& process, size_t index) {
   const auto& works = process.process_groups[index].works;
   return works && std::ranges::none_of(*works, &Work::point_to_point) &&
          std::ranges::all_of(process.samples, [&](const Sample& sample) {
-           return sample.works_ended == false || std::ranges::count(sample.still_groups, static_cast<int>(index)) > 0;
+           return sample.works_ended == false ||
+                  std::ranges::count(sample.still_groups, static_cast<int>(index)) > 0;
          });
 }
 
@@ -162,7 +163,8 @@ class OpenWorks {
     if (!open.knows_members) return;
     const auto peer = index_of_rank(job_, *open.work->peer);
     if (peer && job_.ranks[*peer].has_no_groups) return open.absent.push_back(*peer);
-    if (!peer || !job_.ranks[*peer].knows_works || job_.ranks[*peer].advances) return open.unknown.push_back(*open.work->peer);
+    if (!peer || !job_.ranks[*peer].knows_works || job_.ranks[*peer].advances)
+      return open.unknown.push_back(*open.work->peer);
     const auto works = works_of(view_of(job_.ranks[*peer], *open.group));
     const auto other_half = std::ranges::find_if(works, [&](const Work& work) {
       return work.peer == job_.ranks[open.rank].rank && work.name != open.work->name;

@@ -82,8 +82,7 @@ struct Process {
   bool forked = false;                 // It has not called exec since the fork that made it.
   std::vector<PlainLock> plain_locks;  // Those that a thread waits for.
   std::vector<PythonLoop> loops;  // Only if they were asked for. They are not saved, since they hold values.
-  std::optional<int64_t>
-      main_thread_sleeps;  // Of a rank: how often it has gone to sleep.
+  std::optional<int64_t> main_thread_sleeps;  // Of a rank: how often it has gone to sleep.
 };
 
 struct Snapshot {

@@ -47,7 +47,8 @@ class NcclGroupReader {
     }
     const auto counts = read_counts(list->head);
     // The first collective is counted before it makes the communicator, for which it waits for the others.
-    if (counts && counts->collectives == 1 && works.empty() && peers_.empty()) works.push_back({.work = {.number = 1}});
+    if (counts && counts->collectives == 1 && works.empty() && peers_.empty())
+      works.push_back({.work = {.number = 1}});
     NcclGroup result{backend_.group};
     add_works(works, result);
     if (counts) add_counts(*counts, works, result.group);

@@ -20,5 +20,9 @@ def test_a_working_job_has_no_fault(torch, scene):
     for look in looks:
         assert {each["kind"] for each in look["findings"]} <= {"busy", "blocked"}, look["findings"][0]
     # Where c10d counts the work, the counts show the progress.
-    if "graph" not in scene and "local" not in scene and (scene, torch.torch_release) != ("healthy-pipeline", (2, 1)):
+    if (
+        "graph" not in scene
+        and "local" not in scene
+        and (scene, torch.torch_release) != ("healthy-pipeline", (2, 1))
+    ):
         assert [look["findings"][0]["summary"] for look in looks[:2]] == ["the job makes progress"] * 2

@@ -133,7 +133,11 @@ def test_cuda_gdb(stop):
 
 @pytest.mark.parametrize(
     ("library", "call", "kind"),
-    [("libcuda", "cudaDeviceSynchronize", "blocked"), ("libcuda", "cudaMalloc", "blocked"), ("libfft", "cudaGetDevice", "busy")],
+    [
+        ("libcuda", "cudaDeviceSynchronize", "blocked"),
+        ("libcuda", "cudaMalloc", "blocked"),
+        ("libfft", "cudaGetDevice", "busy"),
+    ],
 )
 def test_only_the_driver_waits_while_it_spins(library, call, kind):
     text = f"#0  0x01 in ?? () from /lib/{library}.so.1\n#1  0x02 in {call} () from /lib/libcudart.so.12\n"

@@ -55,7 +55,8 @@ class LateRanks {
   // Its thread may wait for other ranks in something that leaves no work, such as gloo's recv.
   bool is_idle(const RankReading& rank) const {
     return rank.oldest_work == nullptr && (!rank.collective || rank.collective->is_indirect) &&
-           (!rank.advances || rests(rank)) && std::ranges::none_of(rank.groups, [](const ProcessGroup* group) {
+           (!rank.advances || rests(rank)) &&
+           std::ranges::none_of(rank.groups, [](const ProcessGroup* group) {
              return !group->works && group->enqueued > group->completed;
            });
   }
@@ -72,16 +73,19 @@ class LateRanks {
   std::set<size_t> follow_waits() {
     const auto goes_on = [&](ActorId id) {
       const RankReading* rank = rank_of(id);
-      return joins_ranks(graph_[id]) || (rank != nullptr && !stale_.contains(index_of(rank)) && !is_idle(*rank));
+      return joins_ranks(graph_[id]) ||
+             (rank != nullptr && !stale_.contains(index_of(rank)) && !is_idle(*rank));
     };
     std::vector<ActorId> waiters;
     for (ActorId id = 0; id < graph_.size(); ++id) {
-      if (graph_[id].kind == ActorKind::rank && rank_of(id)->waits_in_work && goes_on(id)) waiters.push_back(id);
+      if (graph_[id].kind == ActorKind::rank && rank_of(id)->waits_in_work && goes_on(id))
+        waiters.push_back(id);
     }
     std::set<size_t> idle;
     for (const ActorId id : graph_.awaited_by(waiters, goes_on)) {
       if (graph_[id].kind == ActorKind::work) awaited_.push_back(&job_.open_works[graph_[id].index]);
-      if (const RankReading* rank = rank_of(id); rank != nullptr && is_idle(*rank)) idle.insert(index_of(rank));
+      if (const RankReading* rank = rank_of(id); rank != nullptr && is_idle(*rank))
+        idle.insert(index_of(rank));
     }
     std::ranges::stable_sort(awaited_, std::greater(), [&](const OpenWork* open) {
       return std::pair(holds_up_a_rank(job_, *open), open->unfinished.size());
@@ -89,10 +93,11 @@ class LateRanks {
     return idle;
   }
 
-  // It has begun works that its peers have yet to come to, and its thread has gone on to something else. One that
-  // polls for a collective waits for it. Without a stop, a wait for the GPU does not show.
+  // It has begun works that its peers have yet to come to, and its thread has gone on to something else. One
+  // that polls for a collective waits for it. Without a stop, a wait for the GPU does not show.
   bool has_only_posted(const RankReading& rank) const {
-    if (!rank.lead || !rank.waits_in_work || rank.collective || report_.process(*rank.lead).unstopped) return false;
+    if (!rank.lead || !rank.waits_in_work || rank.collective || report_.process(*rank.lead).unstopped)
+      return false;
     const bool is_at_rest = rests(rank);
     return std::ranges::all_of(rank.open_works, [&](size_t index) {
       const OpenWork& open = job_.open_works[index];
@@ -107,7 +112,8 @@ class LateRanks {
           open->unfinished, [&](const OpenWork::Issued& each) { return is_held(job_.ranks[each.rank]); });
       std::ranges::copy_if(open->absent, std::inserter(late, late.end()), [&](size_t index) {
         // A stage that polls for its own input is no cause, unless the waits come back to it.
-        return holds_a_thread && has_only_posted(job_.ranks[index]) && (!open->work->point_to_point || is_in_knot(index));
+        return holds_a_thread && has_only_posted(job_.ranks[index]) &&
+               (!open->work->point_to_point || is_in_knot(index));
       });
     }
     return late;
@@ -122,7 +128,8 @@ class LateRanks {
   // The innermost of the program's own functions that the thread never leaves.
   Text loop_of(const RankReading& rank) const {
     const auto frames = report_.thread(*rank.lead).stack.frames();
-    for (size_t i = progress_of(report_, *rank.lead).value_or(Progress()).steady_frame; i < frames.size(); ++i) {
+    for (size_t i = progress_of(report_, *rank.lead).value_or(Progress()).steady_frame; i < frames.size();
+         ++i) {
       if (is_python(frames[i]) && report_.reading(*rank.lead).stack->roles[i].user) return frames[i].function;
     }
     return {};
@@ -164,6 +171,8 @@ class LateRanks {
 
 }  // namespace
 
-Roots awaited_late_ranks(const Report& report, const Roots& stalled) { return LateRanks(report, stalled).find(); }
+Roots awaited_late_ranks(const Report& report, const Roots& stalled) {
+  return LateRanks(report, stalled).find();
+}
 
 }  // namespace unknot

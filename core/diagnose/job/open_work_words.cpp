@@ -34,7 +34,9 @@ std::string OpenWorkWords::waiters(const OpenWork& open) const {
   std::vector<OpenWork::Issued> issued = sides.size() > 1 ? sides.front() : open.unfinished;
   OpenWork::Issued first = sides.empty() ? OpenWork::Issued{open.rank, open.work} : sides.front().front();
   // Some may only have it queued behind something else.
-  const auto is_held = [&](const OpenWork::Issued& each) { return each.work == nullptr || job_.ranks[each.rank].is_at(each.work); };
+  const auto is_held = [&](const OpenWork::Issued& each) {
+    return each.work == nullptr || job_.ranks[each.rank].is_at(each.work);
+  };
   if (std::ranges::any_of(issued, is_held)) std::erase_if(issued, std::not_fn(is_held));
   if (open.work->point_to_point && !issued.empty()) issued = {first = issued.front()};
   return fmt::format("{} in {}", ranks_with_verb(issuers(issued), "waits", "wait"),

@@ -35,7 +35,7 @@ Standstill::Standstill(const Report& report) {
       seconds = process.samples.back().time - process.time.value_or(process.samples.back().time);
     }
     if (!rank.lead) continue;
-    (rank.advances                                   ? advancing
+    (rank.advances                                        ? advancing
      : rank.stopped                                       ? stopped
      : rank.waits_in_work && !waits_on_host(report, rank) ? queued
      : !rank.collective                                   ? elsewhere

@@ -48,7 +48,8 @@ OpenGroups open_groups(const Ranks& waiting);
 // The rank's view of a group in which it has not begun the collective that others wait in.
 const ProcessGroup* group_behind(const Report& report, const RankReading& rank, const OpenGroups& open);
 
-// A wait for a GPU or for MPI spins, so only leaving the call counts as movement. It must have a `collective`.
+// A wait for a GPU or for MPI spins, so only leaving the call counts as movement. It must have a
+// `collective`.
 bool stays_in_collective(const Report& report, const RankReading& rank);
 // Whether the rank's lead thread computes or moves.
 bool is_active(const Report& report, const RankReading& rank);

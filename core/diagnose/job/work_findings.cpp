@@ -118,8 +118,11 @@ class WorkFindings {
     std::set<std::string> kinds;
     // An older receive may only have been posted early.
     std::map<size_t, const Work*> told;
-    for (const auto& [index, work] : roots.works.empty() ? std::vector<OpenWork::Issued>() : roots.works.front()->unfinished) {
-      if (work != nullptr && job_.ranks[index].oldest_work != nullptr && job_.ranks[index].oldest_work->name == "recv") told[index] = work;
+    for (const auto& [index, work] :
+         roots.works.empty() ? std::vector<OpenWork::Issued>() : roots.works.front()->unfinished) {
+      if (work != nullptr && job_.ranks[index].oldest_work != nullptr &&
+          job_.ranks[index].oldest_work->name == "recv")
+        told[index] = work;
     }
     for (size_t index = 0; index < job_.ranks.size(); ++index) {
       const RankReading& rank = job_.ranks[index];
@@ -265,7 +268,8 @@ class WorkFindings {
                        : capitalised(ranks_with_verb(words_.numbers(behind), "has", "have")) +
                              " issued less than others: after an error, or by waiting for the GPU sooner.");
     if (roots.works.front()->work->element_type.empty())
-      finding.evidence.emplace_back("Assumed: they agree on the tensors' types, and on `src` or `dst`. Those were not read.");
+      finding.evidence.emplace_back(
+          "Assumed: they agree on the tensors' types, and on `src` or `dst`. Those were not read.");
     finding.remedy = hardware_remedy;
     return finding;
   }
@@ -286,7 +290,8 @@ class WorkFindings {
     const std::vector<std::string> of_waiters = std::exchange(finding.evidence, {});
     finding.summary = explain_late_ranks(report_, late, finding) + others_wait(roots);
     if (late.front()->has_no_groups)
-      finding.evidence.push_back(fmt::format("Rank {} has no process group: it has destroyed its own, or made none.", late.front()->rank));
+      finding.evidence.push_back(fmt::format(
+          "Rank {} has no process group: it has destroyed its own, or made none.", late.front()->rank));
     if (late.size() > 1 && !roots.works.empty() && !roots.works.front()->knows_members)
       finding.evidence.emplace_back("The work's peers are not known, so it may wait for only one of these.");
     std::ranges::copy(of_waiters, std::back_inserter(finding.evidence));
@@ -313,8 +318,8 @@ std::optional<Finding> describe_works(const Report& report, const Standstill& st
   const JobReading& job = *report.job;
   if (job.waits_in_works()) {
     // One rank's own exception says all that its log does.
-    const bool is_news =
-        report.findings.empty() || (job.is_whole_job && std::ranges::any_of(job.ranks, &RankReading::has_timed_out));
+    const bool is_news = report.findings.empty() ||
+                         (job.is_whole_job && std::ranges::any_of(job.ranks, &RankReading::has_timed_out));
     return is_news ? std::optional(WorkFindings(report, standstill).unexplained()) : std::nullopt;
   }
   const bool has_threads =
@@ -328,7 +333,8 @@ std::optional<Finding> describe_works(const Report& report, const Standstill& st
 }
 
 void drop_watchdog_echoes(Report& report) {
-  if (!report.job || !report.job->is_whole_job || std::ranges::none_of(report.job->ranks, &RankReading::has_timed_out))
+  if (!report.job || !report.job->is_whole_job ||
+      std::ranges::none_of(report.job->ranks, &RankReading::has_timed_out))
     return;
   std::erase_if(report.findings, [&](const Finding& finding) { return is_watchdog_echo(report, finding); });
 }
