@@ -21,7 +21,7 @@ VERDICTS = {
     "late-beside-heartbeat": (STRAGGLER, [1], "load_batch", "Other groups go on"),
     "late-after-async": (STRAGGLER, [1], "load_batch"),
     "left-early": (STRAGGLER, [1], "has no process group"),
-    "skipped-first": (MISMATCH, [1], "rank 1 waits in barrier"),
+    "skipped-first": (MISMATCH, [3], "rank 3 waits in barrier"),
     "late-deadlock": ("deadlock", [1], "fill_cache"),
     "dead-link": (STUCK, [], "ranks 0-2 wait in all_reduce (collective 7 "),
     "dead-device": (STUCK, [1], "ranks 0, 2 have finished it"),

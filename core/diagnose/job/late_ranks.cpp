@@ -1,6 +1,7 @@
 #include "core/diagnose/job/late_ranks.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "core/diagnose/job/standstill.h"
 #include "core/diagnose/progress.h"
@@ -125,27 +126,41 @@ class LateRanks {
     });
   }
 
-  // The innermost of the program's own functions that the thread never leaves.
-  Text loop_of(const RankReading& rank) const {
+  // The program's own functions on the thread's stack, innermost first, from this frame on.
+  std::vector<Text> functions_of(const RankReading& rank, size_t first) const {
     const auto frames = report_.thread(*rank.lead).stack.frames();
-    for (size_t i = progress_of(report_, *rank.lead).value_or(Progress()).steady_frame; i < frames.size();
-         ++i) {
-      if (is_python(frames[i]) && report_.reading(*rank.lead).stack->roles[i].user) return frames[i].function;
+    std::vector<Text> functions;
+    for (size_t i = first; i < frames.size(); ++i) {
+      if (is_python(frames[i]) && report_.reading(*rank.lead).stack->roles[i].user)
+        functions.push_back(frames[i].function);
     }
-    return {};
+    return functions;
   }
 
-  // No thread is held up, and those that are awaited move on as the others do.
+  // The innermost of them that the thread never leaves.
+  Text loop_of(const RankReading& rank) const {
+    const auto steady =
+        functions_of(rank, progress_of(report_, *rank.lead).value_or(Progress()).steady_frame);
+    return steady.empty() ? Text() : steady.front();
+  }
+
+  // No thread is held up, and those that are awaited move on in the same code as the others.
   bool may_all_be_working(const std::set<size_t>& late, bool only_receives) const {
-    std::set<std::string_view> loops;
+    std::unordered_set<Text> loops, functions;
     for (const RankReading& rank : job_.ranks) {
       if (is_held(rank)) return false;
-      if (rank.waits_in_work) loops.insert(loop_of(rank).view());
+      if (!rank.waits_in_work) continue;
+      loops.insert(loop_of(rank));
+      for (const Text function : functions_of(rank, 0)) functions.insert(function);
     }
     return std::ranges::all_of(late, [&](size_t index) {
       const RankReading& rank = job_.ranks[index];
-      return rank.lead && (is_active(report_, rank) || keeps_waking(report_, rank)) &&
-             (only_receives || loops.contains(loop_of(rank).view()));
+      const bool wakes = keeps_waking(report_, rank);
+      if (!rank.lead || !(wakes || is_active(report_, rank))) return false;
+      // The samples may all fall on a step's one sleep.
+      return only_receives || functions.contains(loop_of(rank)) ||
+             (wakes &&
+              std::ranges::any_of(functions_of(rank, 0), [&](Text each) { return loops.contains(each); }));
     });
   }
 
