@@ -159,7 +159,9 @@ def test_the_debugger_prints_objects_as_values(scene):
 
 def test_the_debuggers_backtrace_has_the_python_frames(scene):
     debugger, account, said = scene
-    found = re.findall(r"\[py\] (\S+) .*variables.py:(\d+)|[ `:](hold) ?\(", said["own bt"].out)
+    # Only as a frame's function: an argument that points to it has its name too.
+    native = r"#\d+:? +(?:0x\w+ )?(?:in |\S+`)?(?:::)?(hold) ?\("
+    found = re.findall(rf"\[py\] (\S+) .*variables.py:(\d+)|{native}", said["own bt"].out)
     expected = [(each["function"], str(each["line"]), "") for each in account["frames"]]
     expected.insert(2, ("", "", "hold"))
     lldb_is_lost = debugger.kind == "lldb" and not re.search("Py_(Run|Bytes|Unix)?Main", said["own bt"].out)
