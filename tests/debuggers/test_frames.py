@@ -160,7 +160,7 @@ def test_the_debugger_prints_objects_as_values(scene):
 def test_the_debuggers_backtrace_has_the_python_frames(scene):
     debugger, account, said = scene
     # Only as a frame's function: an argument that points to it has its name too.
-    native = r"#\d+:? +(?:0x\w+ )?(?:in |\S+`)?(?:::)?(hold) ?\("
+    native = r"#\d+:? +(?:0x\w+ )?(?:in |[^ `]+`)?(?:::)?(hold) ?\("
     found = re.findall(rf"\[py\] (\S+) .*variables.py:(\d+)|{native}", said["own bt"].out)
     expected = [(each["function"], str(each["line"]), "") for each in account["frames"]]
     expected.insert(2, ("", "", "hold"))
