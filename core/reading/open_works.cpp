@@ -231,9 +231,9 @@ class OpenWorks {
       if (own != nullptr && !issued && own->works && own->operations <= least_issued)
         issued = own->operations;
       if (own != nullptr && !issued && own->completed >= open.work->number) issued = own->completed;
-      if (issued >= open.work->number && own->enqueued && !own->completed) {
-        open.unknown.push_back(rank.rank);
-      } else if (issued) {
+      // Without a watchdog, nothing says whether an issued work has ended.
+      if (own != nullptr && own->enqueued >= open.work->number && !own->completed) issued.reset();
+      if (issued) {
         (*issued < open.work->number ? open.absent : open.finished).push_back(index);
         open.is_outdated |= own->completed > least_issued && needs_every_member(open.work->name);
       } else if (rank.has_no_groups) {
