@@ -21,6 +21,7 @@ from unknot._pytest_xdist import leave_for_controller
 
 EXIT_SIGNAL = signal.SIGHUP  # Its number is 1, which is also pytest's status for failed tests.
 EXIT_SECONDS = 2
+PROCESS_LISTINGS = 100
 STDOUT = 1
 
 
@@ -39,6 +40,22 @@ def _descendants(root: int) -> list[int]:
 def _send(pid: int, number: int) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.kill(pid, number)
+
+
+def _stop_descendants(root: int) -> set[int]:
+    """A stopped process starts no other, and a pool does not replace it as it would a dead one."""
+    stopped: set[int] = set()
+    for _ in range(PROCESS_LISTINGS):
+        if not (new := set(_descendants(root)) - stopped):
+            break
+        for pid in new:
+            _send(pid, signal.SIGSTOP)
+        stopped |= new
+    return stopped
+
+
+def _printable(text: str) -> str:
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 @contextlib.contextmanager
@@ -64,6 +81,7 @@ class Standby:
         self._reports: list[str] = []
         self._phase: list[Any] = []  # The test's id and location, and "setup", "call" or "teardown".
         self._started = 0.0
+        self._earlier_output: list[tuple[str, str]] = []  # Of this test's phases that are over.
 
     def run(self) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # pytest gets Ctrl-C too, and then tells us to quit.
@@ -98,6 +116,8 @@ class Standby:
             self._phase, self._started = details, time.monotonic()
         elif kind == "stop":
             self._phase = []
+        elif kind == "output":
+            (self._earlier_output,) = details
         elif kind == "report":
             self._reports += details
         else:
@@ -107,7 +127,7 @@ class Standby:
         heading = f"Timeout: the test's {self._phase[2]} took over {self._timeout:g} s (--unknot-timeout)"
         try:
             report = look(self._tested, locals=self._config.getoption("showlocals", False))
-            warnings = "".join(f"\nWarning: {each}" for each in report.warnings)
+            warnings = "".join(f"\nWarning: {_printable(each)}" for each in report.warnings)
             return f"{heading}\n\n{report.text()}{warnings}".rstrip()
         except Error as error:
             return f"{heading}\n\nunknot could not read the process: {error}"
@@ -123,7 +143,8 @@ class Standby:
     def _fail_test(self, text: str) -> None:
         nodeid, location, when = self._phase
         duration = time.monotonic() - self._started
-        failure = TestReport(nodeid, location, {}, "failed", text, when, self._captured_output(), duration)
+        output = self._earlier_output + self._captured_output()
+        failure = TestReport(nodeid, location, {}, "failed", text, when, output, duration)
         if hasattr(self._config, "workerinput"):
             leave_for_controller(self._config, failure)
             return
@@ -152,12 +173,15 @@ class Standby:
             log_start(nodeid=self._phase[0], location=self._phase[1])
 
     def _end_tested(self) -> None:
+        # The kernel sends it to a process group that loses its leader while members are stopped.
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
         # No fixture will end these, and they would keep pytest's output open.
-        for pid in _descendants(self._tested):
-            _send(pid, signal.SIGKILL)
+        descendants = _stop_descendants(self._tested)
         _send(self._tested, EXIT_SIGNAL)
         deadline = time.monotonic() + EXIT_SECONDS
         with contextlib.suppress(EOFError, ConnectionError):
             while self._link.poll(max(0, deadline - time.monotonic())):
                 self._link.recv()
             _send(self._tested, signal.SIGKILL)
+        for pid in descendants:
+            _send(pid, signal.SIGKILL)

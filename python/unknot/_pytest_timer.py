@@ -9,16 +9,16 @@ A hung process may never run Python again, so no thread or signal handler here c
 from __future__ import annotations
 
 import contextlib
-import ctypes
-import json
 import mmap
 import os
-import signal
 import sys
 import traceback
 import warnings
+from ctypes import CDLL
+from json import dumps
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
+from signal import SIG_DFL, getsignal
 from typing import Iterator
 
 import pytest
@@ -52,17 +52,19 @@ def _fork_standby(session: pytest.Session, timeout: float, failing: mmap.mmap) -
 
 def _exit_on_signal() -> None:
     """libc's _exit needs no GIL, and as a handler it makes the signal's number the exit status."""
-    if signal.getsignal(EXIT_SIGNAL) == signal.SIG_DFL:
-        libc = ctypes.CDLL(None)
+    if getsignal(EXIT_SIGNAL) == SIG_DFL:
+        libc = CDLL(None)
         libc.signal(EXIT_SIGNAL, libc._exit)
 
 
 def _restore_signal() -> None:
-    if signal.getsignal(EXIT_SIGNAL) == signal.SIG_DFL:
-        ctypes.CDLL(None).signal(EXIT_SIGNAL, None)
+    if getsignal(EXIT_SIGNAL) == SIG_DFL:
+        CDLL(None).signal(EXIT_SIGNAL, None)
 
 
 class Timer:
+    """Its hooks run while a test may have patched modules, so their functions are imported by name."""
+
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
         self._link: Connection | None = None
@@ -124,8 +126,9 @@ class Timer:
         self._tell("stop")
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._tell("output", [] if report.when == "teardown" else report.sections)
         # xdist's controller has a worker's reports already.
         if self._link is not None and not hasattr(self._config, "workerinput"):
             data = self._config.hook.pytest_report_to_serializable(config=self._config, report=report)
             # A test's own properties can be any object.
-            self._tell("report", json.dumps(data, default=str, skipkeys=True))
+            self._tell("report", dumps(data, default=str, skipkeys=True))

@@ -33,7 +33,7 @@ def pytest_configure(config: pytest.Config) -> None:
     if not timeout:
         return
     from unknot._pytest_timer import Timer
-    from unknot._pytest_xdist import Controller
+    from unknot._pytest_xdist import Controller, Worker
 
     try:
         program_path()
@@ -41,3 +41,4 @@ def pytest_configure(config: pytest.Config) -> None:
         raise pytest.UsageError(f"--unknot-timeout: {error}") from error
     config.pluginmanager.register(Timer(timeout), "unknot-timer")
     config.pluginmanager.register(Controller(), "unknot-xdist")
+    config.pluginmanager.register(Worker(), "unknot-xdist-worker")

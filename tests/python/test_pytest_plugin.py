@@ -66,7 +66,8 @@ def run(request, tmp_path):
 
 def outcomes(folder):
     cases = ElementTree.parse(Path(folder, "junit.xml")).iter("testcase")
-    return {case.get("name"): case.findtext("failure") or case.findtext("error") for case in cases}
+    ran = [case for case in cases if case.find("skipped") is None]
+    return {case.get("name"): case.findtext("failure") or case.findtext("error") for case in ran}
 
 
 @pytest.mark.parametrize("hang", ["deadlock", "deadlock_on_the_gil"])
@@ -79,10 +80,12 @@ def test_a_hung_test_fails_with_the_findings_and_ends_the_run(run, tmp_path, han
     assert "the test's call took over 3 s" in found["test_hangs"] and "Deadlock" in found["test_hangs"]
 
 
-def test_under_xdist_the_other_tests_go_on(run, tmp_path):
-    status, output = run(SUITE % "deadlock_on_the_gil", LIMIT, "-n", "2")
+@pytest.mark.parametrize("scheduler", ["load", "loadfile"])
+def test_under_xdist_the_other_tests_go_on(run, tmp_path, scheduler):
+    status, output = run(SUITE % "deadlock_on_the_gil", LIMIT, "-n", "2", "--dist", scheduler)
     assert status == 1 and "2 failed, 2 passed" in output and "last words" in output, output
     assert "Deadlock (proven)" in output and "Deadlock (proven)" in outcomes(tmp_path)["test_hangs"]
+    assert ("1 skipped" in output) == (scheduler == "loadfile")
     assert not list(tmp_path.glob("unknot-*"))
 
 
@@ -100,6 +103,33 @@ def test_it(server):
     status, output = run(source, LIMIT)
     assert status == -signal.SIGKILL and "1 passed, 1 error" in output, output
     assert "teardown took over 3 s" in outcomes(tmp_path)["test_it"]
+
+
+def test_a_hung_pool_leaves_no_worker_and_no_control_character(run):
+    source = """
+@pytest.fixture
+def pool():
+    print("from the", "fixture")
+    return __import__("multiprocessing").get_context("fork").Pool(8)
+
+def test_it(pool, tmp_path):
+    too_long = tmp_path / "\\x1b]0;title\\x07.py"
+    too_long.touch()
+    os.truncate(too_long, 1 << 28)
+    exec(compile("pool.apply(time.sleep, (3600,))", str(too_long), "exec"))
+"""
+    status, output = run(source, LIMIT)
+    assert status == 1 and "from the fixture" in output, output
+    assert "\x1b" not in output and "Warning: " in output, output
+
+
+def test_a_tests_patches_do_not_reach_the_plugin(run):
+    source = """
+def test_it(monkeypatch):
+    for name in "json.dumps", "ctypes.CDLL", "signal.getsignal":
+        monkeypatch.setattr(name, None)
+"""
+    assert run(source, LIMIT)[0] == 0
 
 
 def test_healthy_tests_see_no_new_child_thread_or_handler(run):
