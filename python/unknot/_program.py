@@ -7,19 +7,26 @@ import importlib.metadata
 import os
 import shutil
 import subprocess
+from pathlib import Path
 from typing import Any, Iterable, Sequence, Union
 
 from unknot._errors import ProgramNotFoundError, error_from
 
 AnyPath = Union[str, "os.PathLike[str]"]
 
+FAULT_FOUND = 3  # The status with --fail-on-fault, which still prints the report.
+
 
 def program_path() -> str:
     """The program that was installed with this package, or else the one on the PATH."""
+    # `pip install --target` puts it beside the package, and not where the package's record says.
+    places = [Path(__file__).parents[1] / "bin/unknot"]
     with contextlib.suppress(importlib.metadata.PackageNotFoundError):
-        for file in importlib.metadata.files("unknot") or ():
-            if file.parts[-2:] == ("bin", "unknot") and os.path.isfile(file.locate()):
-                return os.path.realpath(file.locate())
+        recorded = importlib.metadata.files("unknot") or ()
+        places += [Path(file.locate()) for file in recorded if file.parts[-2:] == ("bin", "unknot")]
+    for place in places:
+        if place.is_file():
+            return str(place.resolve())
     found = shutil.which("unknot")
     if found is None:
         raise ProgramNotFoundError(
@@ -64,6 +71,6 @@ def output_of(process: subprocess.Popen[bytes], stdin: bytes = b"") -> str:
         except BaseException:
             process.terminate()
             raise
-    if process.returncode != 0:
+    if process.returncode not in (0, FAULT_FOUND):
         raise error_from(process.returncode, stderr.decode(errors="replace"))
     return stdout.decode(errors="replace")

@@ -98,7 +98,9 @@ class Report:
         }
 
         def threads(owner: Record) -> list[Thread]:
-            return [by_reference[each["process"], each["tid"], each["number"]] for each in owner["threads"]]
+            references = [(each["process"], each["tid"], each["number"]) for each in owner["threads"]]
+            # --thread leaves the others out of the report, but not out of its findings.
+            return [by_reference[each] for each in references if each in by_reference]
 
         self.groups = [
             Group(each["label"], each["idle"], threads(each), each) for each in self.data["groups"]

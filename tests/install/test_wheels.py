@@ -98,11 +98,11 @@ def test_uv_installs_it_as_a_tool(series, deadlock, tmp_path):
     assert_does_the_main_job(tmp_path / "bin/unknot", deadlock)
 
 
-def test_pytest_finds_the_plugin_by_its_entry_point(tmp_path):
+def test_pytest_finds_the_plugin_and_that_the_program_in_a_target_folder(tmp_path):
     env = environment(PYTHONPATH=str(unpack_wheel("x86_64", tmp_path)))
-    assert (
-        "--unknot-timeout" in run("/usr/bin/python3", "-m", "pytest", "--help", env=env, cwd=tmp_path).stdout
-    )
+    (tmp_path / "test_it.py").write_text("def test_it(): pass")
+    command = ["/usr/bin/python3", "-m", "pytest", f"--unknot-timeout={TIMEOUT}", "test_it.py"]
+    assert "1 passed" in run(*command, env=env, cwd=tmp_path).stdout
 
 
 def test_pip_builds_it_from_a_repository_with_the_systems_compiler(deadlock, tmp_path):

@@ -48,6 +48,11 @@ def test_a_process_becomes_objects(unknot, deadlock):
     assert "name = 'loss'" in report.text("bt") and "checkpoint" in report.text("threads")
 
 
+def test_options_that_leave_out_threads_or_change_the_status(unknot, deadlock):
+    report = unknot.look(deadlock.pid, options=["--thread", "checkpoint", "--fail-on-fault"])
+    assert [thread.name for thread in report.findings[0].threads] == ["checkpoint"]
+
+
 def test_a_saved_report_reads_as_in_the_shell(unknot, deadlock, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("COLUMNS", raising=False)
