@@ -101,18 +101,22 @@ std::optional<std::string> tracer_of(const ProcFiles& files, ThreadId thread) {
   return tracer ? std::optional(name_of(files, *tracer)) : std::nullopt;
 }
 
+std::optional<std::string> report_signal_of(const ProcFiles& files, ProcessId process) {
+  for (const ThreadId each : files.threads(process)) {
+    const std::string name = files.stat(process, each).value_or(ThreadStat{}).name;
+    if (!name.starts_with(report_signal_mark)) continue;
+    std::string signal = name.substr(report_signal_mark.size());
+    // The user will paste it into a shell.
+    if (signal.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789") == std::string::npos) return signal;
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string> report_request_for(const ProcFiles& files, ThreadId thread) {
   const auto tracer = tracing_process(files, thread);
   if (!tracer) return std::nullopt;
-  for (const ThreadId each : files.threads(*tracer)) {
-    const std::string name = files.stat(*tracer, each).value_or(ThreadStat{}).name;
-    if (!name.starts_with(report_signal_mark)) continue;
-    const std::string signal = name.substr(report_signal_mark.size());
-    // The user will paste it into a shell.
-    if (signal.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789") == std::string::npos)
-      return fmt::format("kill -{} {}", signal, *tracer);
-  }
-  return std::nullopt;
+  const auto signal = report_signal_of(files, *tracer);
+  return signal ? std::optional(fmt::format("kill -{} {}", *signal, *tracer)) : std::nullopt;
 }
 
 }  // namespace unknot

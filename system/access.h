@@ -22,6 +22,9 @@ std::optional<std::string> tracer_of(const ProcFiles& files, ThreadId thread);
 // `unknot run` names one of its threads so, and after it the signal that makes it report: "unknot:USR2".
 inline constexpr std::string_view report_signal_mark = "unknot:";
 
+// Such as "USR2", if the process is `unknot run` or `unknot watch`.
+std::optional<std::string> report_signal_of(const ProcFiles& files, ProcessId process);
+
 // Such as "kill -USR2 4240", if the thread's tracer is `unknot run`.
 std::optional<std::string> report_request_for(const ProcFiles& files, ThreadId thread);
 

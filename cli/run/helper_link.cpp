@@ -1,6 +1,7 @@
 #include "cli/run/helper_link.h"
 
 #include <fmt/core.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -27,5 +28,7 @@ void announce_readiness() {
   std::cerr << "ready\n";
   dup2(STDOUT_FILENO, STDERR_FILENO);
 }
+
+void announce_end() { shutdown(STDIN_FILENO, SHUT_WR); }
 
 }  // namespace unknot

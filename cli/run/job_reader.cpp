@@ -6,6 +6,7 @@
 
 #include "cli/job/local_job.h"
 #include "core/job/roles.h"
+#include "system/access.h"
 
 namespace unknot {
 namespace {
@@ -20,7 +21,11 @@ std::vector<ProcessId> JobReader::processes_in(const ProcessTable& table) const 
   for (const ProcessId root : roots_) {
     if (std::ranges::count(found, root) == 0) std::ranges::copy(table.tree(root), std::back_inserter(found));
   }
-  std::erase(found, witness_);
+  // Another watcher's looks are not the job's work.
+  std::erase_if(found, [&](ProcessId process) {
+    return process == witness_ || (table.has(process) && table.name(process) == "unknot" &&
+                                   report_signal_of(table.files(), process));
+  });
   return found;
 }
 

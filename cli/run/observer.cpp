@@ -42,6 +42,12 @@ Result<ExitStatus> observe(const RunSettings& settings, bool is_helper, Console&
   const Descriptor requests = receive_as_file(settings.report_signal);
   if (const auto readable = started.and_then([&] { return check_readable(settings); }); !readable)
     return tl::unexpected(readable.error());
+  if (settings.kill && settings.watched == 1) {
+    print_warning(
+        console,
+        "the kernel lets nothing inside a container kill its process 1, so a stall ends it only if it "
+        "handles SIGTERM. Start the container with --init, or use `unknot run --kill`");
+  }
   if (is_helper) announce_readiness();
 
   const ProcFiles files;
@@ -60,6 +66,7 @@ Result<ExitStatus> observe(const RunSettings& settings, bool is_helper, Console&
       if (char stop = 0; read(STDIN_FILENO, &stop, 1) == 1) watch.ask_to_end();
       sources[2].fd = -1;
     }
+    if (is_helper && watch.has_killed()) announce_end();
     if (!files.living_thread(*settings.watched)) watch.ask_to_end();
   }
   return watch.has_killed() ? killed_for_stall : ExitStatus::success;

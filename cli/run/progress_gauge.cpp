@@ -36,11 +36,10 @@ bool ProgressGauge::shows_progress() {
     processes.push_back(process);
     counters_.try_emplace(process);
   }
-  // Native frames need a stop. They tell spinning from work, and lead to a process group's counters.
-  const Snapshot snapshot = reader_.read_with_variables(processes, [&](ProcessId process) {
-    const ProcessLook& look = looks.at(process);
-    return look.now.threads.size() > 1 || has_busy_thread(look);
-  });
+  // Only native frames tell spinning from work, and they need a stop. A process that sleeps is left asleep:
+  // another watcher would take its waking for progress.
+  const Snapshot snapshot = reader_.read_with_variables(
+      processes, [&](ProcessId process) { return has_busy_thread(looks.at(process)); });
   for (auto& [process, look] : looks) {
     if (has_busy_thread(look)) look.register_hashes = hash_registers(files_, process);
   }

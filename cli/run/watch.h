@@ -51,13 +51,13 @@ class Watch {
   bool has_reported_stall_ = false;
   size_t crash_reports_ = 0;
   std::set<ProcessId> timed_out_with_;  // Those that the report of a timeout has covered.
-  bool has_killed_ = false;
 
   std::mutex mutex_;
   std::condition_variable news_;
   std::deque<Crash> crashes_;
   bool wants_report_ = false;
   std::atomic<bool> must_end_ = false;
+  std::atomic<bool> has_killed_ = false;
   std::atomic<bool> has_ended_ = false;
   std::thread thread_;
 };

@@ -90,6 +90,57 @@ child.wait()
     assert [each["pid"] for each in saved_reports(tmp_path)[0]["processes"]] == [process.pid, int(child)]
 
 
+def test_the_program_can_clean_up_after_sigterm(tmp_path):
+    script = """
+signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+try:
+    with unknot.watch(stall=0.5, kill=True, grace=3600):
+        time.sleep(3600)
+finally:
+    print("saved")
+"""
+    assert output_of(script, tmp_path) == "saved\n"
+
+
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_a_worker_that_imports_the_script_again_gets_no_helper(tmp_path, method):
+    (tmp_path / "train.py").write_text(f"""
+import multiprocessing, unknot
+watch = unknot.watch()
+def is_watched():
+    with watch:
+        return watch.running
+if __name__ == "__main__":
+    with multiprocessing.get_context("{method}").Pool(1) as pool:
+        print(pool.apply(is_watched), is_watched())
+""")
+    assert output_of("os.execv(sys.executable, [sys.executable, 'train.py'])", tmp_path) == "False True\n"
+
+
+@pytest.mark.parametrize("options", [[], ["--no-trace"]])
+def test_two_watchers_do_not_take_each_others_looks_for_progress(tmp_path, options):
+    script = """
+import threading
+threading.Thread(target=threading.Event().wait).start()
+unknot.watch(stall=1, output="inner")
+threading.Event().wait()
+"""
+    outer = [UNKNOT, "run", "--stall=1", "--kill", "--output=outer", *options]
+    command = [*outer, "--", DEBIAN.path, "-c", IMPORTS + script]
+    with running(f"os.execv({str(UNKNOT)!r}, {list(map(str, command))!r})", tmp_path) as process:
+        assert process.wait(TIMEOUT) == 124
+    assert len(saved_reports(tmp_path / "outer", "stall")[0]["processes"]) == 1
+
+
+def test_a_containers_first_process_is_told_that_it_cannot_be_killed(tmp_path):
+    container = ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc", "--kill-child"]
+    command = [*container, DEBIAN.path, "-c", "import unknot; unknot.watch(kill=True)"]
+    result = subprocess.run(
+        command, cwd=tmp_path, env=package_environment(), capture_output=True, text=True, timeout=TIMEOUT
+    )
+    assert result.returncode == 0 and "RuntimeWarning" in result.stderr and "--init" in result.stderr
+
+
 def test_the_helper_is_no_rank_and_survives_the_jobs_signals(tmp_path):
     script = "signal.signal(signal.SIGINT, signal.SIG_IGN); print(unknot.watch(0).pid, flush=True); input()"
     with running(script, tmp_path, RANK="0", WORLD_SIZE="1") as process:
