@@ -45,6 +45,7 @@ std::string collective_words(const CollectiveWait& wait) {
 
 std::string call_site(const Report& report, const RankReading& rank) {
   const auto frames = report.thread(*rank.lead).stack.frames();
+  if (frames.empty()) return "an unknown place";  // A read without a stop can lose them all.
   const auto& roles = report.reading(*rank.lead).stack->roles;
   const auto merit = [&](size_t i) {
     return std::tuple(frames[i].kind == FrameKind::python, roles[i].user, roles[i].glue.empty());

@@ -15,6 +15,18 @@ def look(target, *options):
     return json.loads(result.stdout)
 
 
+def assert_needs_no_stack(report):
+    """A thread that runs while it is read may show no frames. Every page must come out all the same."""
+    processes = report["processes"]
+    bare = [
+        {**each, "threads": [{**thread, "frames": []} for thread in each["threads"]]} for each in processes
+    ]
+    for changed in (bare, *([*processes[:at], bare[at], *processes[at + 1 :]] for at in range(len(bare)))):
+        for page in ([], ["--json"], ["--html=-"]):
+            result = unknot(*page, "-", input=json.dumps({**report, "processes": changed}))
+            assert result.returncode == 0, (page, result.stderr)
+
+
 def words(finding):
     return "\n".join([finding["summary"], *finding["evidence"]])
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.findings import words
+from harness.findings import assert_needs_no_stack, words
 from harness.gpu_jobs import SCENES, GpuJob, cuda_torches
 
 STRAGGLER, MISMATCH, STUCK = "straggler", "collective-mismatch", "stuck-collective"
@@ -57,10 +57,14 @@ CASES = [
 
 
 @pytest.mark.parametrize(("torch", "scene"), CASES)
+@pytest.mark.part(16)
 def test_the_cause_is_named_and_no_victim(torch, scene):
     kind, ranks, *phrases = VERDICTS[scene]
     with GpuJob(torch, scene) as job:
-        findings = job.settled_report()["findings"]
+        report = job.settled_report()
+    findings = report["findings"]
     assert (findings[0]["kind"], findings[0]["ranks"]) == (kind, ranks), words(findings[0])
     assert [phrase for phrase in phrases if phrase not in words(findings[0])] == [], words(findings[0])
     assert all(set(each["ranks"]) <= set(ranks) for each in findings)
+    if torch == cuda_torches()[-1]:
+        assert_needs_no_stack(report)

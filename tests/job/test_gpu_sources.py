@@ -102,6 +102,7 @@ def test_a_thread_that_spins_in_the_driver_waits():
     ("scene", "expected"),
     [("late-item", ("straggler", [1])), ("pipeline-both-receive", ("collective-mismatch", [0, 1]))],
 )
+@pytest.mark.part(1)
 def test_a_blocking_wait_changes_no_verdict(torch, scene, expected):
     """Newer releases then have no watchdog, and no list of works."""
     with GpuJob(torch, scene, env={"TORCH_NCCL_BLOCKING_WAIT": "1"}) as job:

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from harness.findings import assert_needs_no_stack
 from harness.jobs import QUICKLY, Job
 from harness.matrix import conda_torch, newest_torch, torch_interpreters
 from harness.program import Program, gcore, thread_state, wait_until
@@ -44,6 +45,7 @@ def verdicts(result):
         ("worker-file", ["batch from its DataLoader", "shard-", "read_shard"]),
     ],
 )
+@pytest.mark.part(2)
 def test_of_two_ranks_the_straggler_is_named_with_its_reason(torch, scene, why):
     with Job(torch, scene) as job:
         report = job.settled_report()
@@ -52,10 +54,12 @@ def test_of_two_ranks_the_straggler_is_named_with_its_reason(torch, scene, why):
     assert main["threads"][0]["tid"] == job.ranks[1]
     for part in [*why, "rank 0 waits in all_reduce"]:
         assert part in words(main)
+    assert_needs_no_stack(report)
 
 
 @some_torch
 @pytest.mark.parametrize(("scene", "cause"), [("deadlock", "deadlock"), ("worker-fork", "abandoned-lock")])
+@pytest.mark.part(1)
 def test_a_fault_in_the_rank_or_its_worker_comes_before_the_straggler(torch, scene, cause):
     with Job(torch, scene) as job:
         report = job.settled_report()
@@ -95,6 +99,7 @@ def test_a_rank_that_ran_out_of_batches_is_a_mismatch_and_a_stopped_one_a_stragg
         *[("barrier", "rank 1 waits in barrier")] * SOAK,
     ],
 )
+@pytest.mark.part(1)
 def test_on_a_tie_a_mismatch_names_all_ranks(torch, scene, why):
     with Job(torch, scene) as job:
         main = job.settled_report()["findings"][0]
