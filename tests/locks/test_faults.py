@@ -74,6 +74,7 @@ def report_when_stuck(program, waiters):
 
 
 @pytest.mark.parametrize("python", interpreters(), ids=str)
+@pytest.mark.part(5)
 def test_each_fault_is_found(python):
     for fault, expected in FAULTS.items():
         if not can_happen(fault, python):

@@ -43,6 +43,7 @@ def assert_blames_the_file(found, program):
 
 
 @on(CASES)
+@pytest.mark.part(18)
 def test_the_worker_that_is_stuck_on_a_file_comes_first(case):
     with start(case, "fifo") as program:
         assert_blames_the_file(look(program.wait_until_at_rest().pid, *BRIEFLY), program)
@@ -54,6 +55,7 @@ def test_it_needs_no_options():
 
 
 @on(FORKED)
+@pytest.mark.part(10)
 def test_a_lock_that_the_worker_inherited_is_abandoned(case):
     with start(case, "inherited_lock") as program:
         main = look(program.wait_until_at_rest().pid, *BRIEFLY)["findings"][0]

@@ -10,9 +10,11 @@ from harness.settings import SOAK
 
 
 def sources(interpreter):
-    """Debian's debuggers read every interpreter. The newer ones differ in nothing that depends on it."""
-    everywhere = SOAK or interpreter.series in ("3.8", "3.11", "3.14t", "3.15")
-    return [None, *(each for each in debuggers() if everywhere or not each.name.startswith("conda"))]
+    """The debuggers share the program's reader, so only the soak gives them every interpreter."""
+    return [
+        None,
+        *(debuggers() if SOAK or interpreter.series in ("3.8", "3.14t") or interpreter == DEBIAN else []),
+    ]
 
 
 def check(result, program, interpreter):

@@ -10,6 +10,7 @@ from harness.settings import SOAK
 
 
 @pytest.mark.parametrize("python", torch_interpreters(), ids=str)
+@pytest.mark.part(1)
 def test_the_hook_the_engine_and_the_script_are_one_stack(python):
     sources = [None, *(debuggers() if SOAK else debuggers()[:2])]
     with Program.python(python, "torch/gradient_hook.py") as program:

@@ -50,6 +50,7 @@ def assert_deadlock(found, scene, program):
 
 @every_loop
 @pytest.mark.parametrize("scene", DEADLOCKS)
+@pytest.mark.part(25)
 def test_the_cycle_is_found(scene, python, loop):
     with Program.python(python, SCRIPT, scene, loop) as program:
         assert_deadlock(look(program.wait_until_at_rest().pid, *BRIEFLY), scene, program)
@@ -66,6 +67,7 @@ def test_a_thread_lock_that_is_held_across_await_blocks_the_loop(python, loop):
 
 @every_loop
 @pytest.mark.parametrize("scene", HEALTHY)
+@pytest.mark.part(35)
 def test_tasks_that_will_go_on_have_no_fault(scene, python, loop):
     with Program.python(python, SCRIPT, scene, loop) as program:
         found = look(program.wait_until_at_rest().pid, *BRIEFLY)
@@ -76,6 +78,7 @@ def test_tasks_that_will_go_on_have_no_fault(scene, python, loop):
 @both_loops
 @pytest.mark.parametrize("scene", DEADLOCKS)
 @pytest.mark.parametrize("source", [None, *debuggers()[:2]], ids=str)
+@pytest.mark.part(6)
 def test_every_source_finds_the_cycle_live_and_in_a_core(source, scene, loop):
     with Program.python(DEBIAN, SCRIPT, scene, loop) as program:
         assert_deadlock(report(source, "", program.wait_until_at_rest()), scene, program)
