@@ -51,7 +51,7 @@ endforeach()
 if(UNKNOT_TOOLCHAIN)
   add_subdirectory(cmake/glibc_2_17)
 endif()
-set(CMAKE_UNITY_BUILD OFF)  # Each fixture and test is a program of its own, or uses its own names freely.
+set(CMAKE_UNITY_BUILD OFF)  # Each fixture is a program of its own.
 
 if(BUILD_TESTING)
   enable_testing()

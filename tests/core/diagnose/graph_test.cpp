@@ -9,7 +9,7 @@ namespace {
 
 using Catch::Contains;
 
-constexpr Address first_lock(0x100), second_lock(0x200), future(0x300), pool(0x400);
+constexpr Address first_lock(0x100), second_lock(0x200), future_address(0x300), pool(0x400);
 
 Finding main_finding_of(const Snapshot& snapshot) {
   return analyse(snapshot, default_rules()).findings.at(0);
@@ -72,20 +72,23 @@ TEST_CASE("a loop's thread that works on other tasks does not clear those that a
 
 TEST_CASE("a thread that waits for a task of its own loop is a deadlock, and of another's is none") {
   const ThreadId loop = GENERATE(100, 101);
-  Snapshot snapshot =
-      with_tasks({blocked({.kind = WaitKind::future, .futures = {future}}), idle_loop()}, {task_at(1)});
+  Snapshot snapshot = with_tasks(
+      {blocked({.kind = WaitKind::future, .futures = {future_address}}), idle_loop()}, {task_at(1)});
   snapshot.processes[0].tasks->front().tid = loop;
-  snapshot.processes[0].futures = {{.address = future, .state = FutureState::chained, .task = Address(1)}};
+  snapshot.processes[0].futures = {
+      {.address = future_address, .state = FutureState::chained, .task = Address(1)}};
   CHECK(has_fault(snapshot) == (loop == 100));
 }
 
 TEST_CASE("a wait for several futures is stuck behind one of them only if it needs all") {
   const bool needs_all = GENERATE(true, false);
-  Snapshot snapshot = snapshot_of(
-      {blocked({.kind = WaitKind::future, .futures = {future, future + 8}, .needs_all_futures = needs_all}),
-       blocked({.kind = WaitKind::mutex, .releasers = {{.tid = 100}}}),
-       {}});
-  snapshot.processes[0].futures = {{.address = future, .tid = 101}, {.address = future + 8, .tid = 102}};
+  Snapshot snapshot = snapshot_of({blocked({.kind = WaitKind::future,
+                                            .futures = {future_address, future_address + 8},
+                                            .needs_all_futures = needs_all}),
+                                   blocked({.kind = WaitKind::mutex, .releasers = {{.tid = 100}}}),
+                                   {}});
+  snapshot.processes[0].futures = {{.address = future_address, .tid = 101},
+                                   {.address = future_address + 8, .tid = 102}};
   CHECK(has_fault(snapshot) == needs_all);
 }
 

@@ -25,7 +25,7 @@ std::string main_finding(std::istream&& text) {
 
 std::string main_finding(const std::string& text) { return main_finding(std::istringstream(text)); }
 
-const std::string waiting = R"(
+const std::string waiting_thread = R"(
 #0  0x00007f00000000a1 in poll () from /lib/libc.so.6
 #1  0x00007f00000000a2 in store::Client::fetch() () from /app/libstore.so
 )";
@@ -38,7 +38,7 @@ const std::string handler = R"(
 TEST_CASE("a fatal signal in a thread that only waits was sent") {
   const std::string name = GENERATE("SIGABRT, Aborted", "SIGSEGV, Segmentation fault", "SIGQUIT, Quit");
   CHECK_THAT(
-      main_finding("Program terminated with signal " + name + "." + waiting),
+      main_finding("Program terminated with signal " + name + "." + waiting_thread),
       StartsWith("No fault found: thread 1 waits") && Contains("fetch") && Contains("came from outside"));
 }
 

@@ -9,7 +9,7 @@ namespace unknot::test {
 namespace {
 
 const std::string top = "#0  0x01 in poll (n=20) at poll.c:1\n";
-const std::string bt = top + "#1  0x02 in net::wait() () from /lib/libnet.so\n";
+const std::string two_frames = top + "#1  0x02 in net::wait() () from /lib/libnet.so\n";
 
 std::string wrapped(std::string_view text, size_t width, bool at_words, std::string_view prefix) {
   std::string lines;
@@ -61,7 +61,7 @@ TEST_CASE("what a tracker or a log adds to a frame is no part of it") {
       R"({"text": "#0  0x01 in poll (n=20) at poll.c:1\n#1)" + rest + "\"}",
       R"({"log": "#0  0x01 in poll (n=20) at poll.c:1\n#1)" + rest + R"(\n", "stream": "stderr"})");
   INFO(text);
-  CHECK(describe(read_process(text)) == describe(read_process(bt)));
+  CHECK(describe(read_process(text)) == describe(read_process(two_frames)));
 }
 
 TEST_CASE("a frame may have no name, and its library may have been deleted") {
@@ -108,7 +108,7 @@ TEST_CASE("what is said above the frames of PyTorch or a sanitizer is kept") {
   CHECK(read_process("terminate called after throwing an instance of 'c10::Error'\n" + frames)
             .signal.value()
             .name == "SIGABRT");
-  CHECK(read_process("==7==ERROR: AddressSanitizer: SEGV on unknown address 0x08 (pc 0x1 T0)\n" + bt)
+  CHECK(read_process("==7==ERROR: AddressSanitizer: SEGV on unknown address 0x08 (pc 0x1 T0)\n" + two_frames)
             .signal.value()
             .fault_address == Address(8));
 }
