@@ -3,9 +3,6 @@ find_package(rapidcheck REQUIRED)
 # Debian's own interpreter has pytest, whatever python3 is first on the PATH.
 find_program(TEST_PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH REQUIRED)
 
-# The compilers and clang-tidy spend most of their time on the headers.
-set(as_one_unit UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-
 add_subdirectory(fuzz)
 
 # Optimising the tests would double their build time and save nothing.
@@ -28,7 +25,9 @@ foreach(folder ${folders})
   string(REGEX REPLACE "/.*" "" library ${folder})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${name} ${sources})
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} ${as_one_unit})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  # The compilers and clang-tidy spend most of their time on the headers.
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(${name} PRIVATE test_main unknot_${library})
   add_dependencies(unit_tests ${name})
   add_test(NAME ${folder} COMMAND ${name})

@@ -57,6 +57,7 @@ def only_finding(found, kind):
 
 @pytest.mark.parametrize("handler", HANDLERS)
 @pytest.mark.parametrize("how", FAULTS)
+@pytest.mark.part(14)
 def test_a_core_tells_the_fault_and_the_python_line(how, handler):
     with crashing(how, handler) as program:
         finding = only_finding(report(None, "why", program, core_of(program)), "crash")
@@ -103,6 +104,7 @@ def test_a_signal_sent_for_a_core_is_no_crash(sent, handler):
 
 @pytest.mark.parametrize("debugger", matrix.debuggers(), ids=str)
 @pytest.mark.parametrize("how", ["null_member", "failed_assertion", "uncaught_derived"])
+@pytest.mark.part(4)
 def test_a_debugger_tells_the_same_of_a_core(debugger, how):
     with crashing(how, "faulthandler") as program:
         core = core_of(program)

@@ -3,7 +3,6 @@
 file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.cpp)
 add_compile_options(-O1)
 add_library(fuzz_support STATIC EXCLUDE_FROM_ALL every_page.cpp python_image.cpp word_mutator.cpp)
-set_target_properties(fuzz_support PROPERTIES ${as_one_unit})
 target_link_libraries(fuzz_support PUBLIC unknot_unwind)
 add_executable(record_python_image EXCLUDE_FROM_ALL record_python_image.cpp)
 target_link_libraries(record_python_image PRIVATE fuzz_support)

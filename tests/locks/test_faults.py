@@ -110,6 +110,7 @@ def test_a_worker_inherits_a_held_lock(fault):
 
 @pytest.mark.parametrize("series", [DEBIAN.series, "3.6", "3.13"])
 @pytest.mark.parametrize("fault", ["main_thread_in_cycle", "gil_and_mutex"])
+@pytest.mark.part(3)
 def test_a_deadlock_is_found_behind_the_handler_of_a_signal_that_was_sent(fault, series):
     python = DEBIAN if series == DEBIAN.series else interpreter(series)
     with hung(python, fault, {"PYTHONFAULTHANDLER": "1"}) as program:

@@ -112,6 +112,7 @@ def test_the_import_lock_is_found_where_an_early_release_keeps_it():
 
 
 @pytest.mark.parametrize("python", interpreters(), ids=str)
+@pytest.mark.part(5)
 def test_a_plain_lock_that_may_have_changed_hands_has_no_owner(python):
     with started(python, "no_owner") as program:
         assert_waits(report(None, "bt", program), NO_OWNER)
