@@ -95,6 +95,14 @@ class NcclGroupReader {
     }
   }
 
+  // Three counts and the group's id, which the prefix repeats. From 2.14 on a vector follows the id.
+  int words_before_prefix(Address prefix) const {
+    const CxxString member = string_at(memory_, prefix);
+    std::string_view text = member.text;
+    const auto id = skip(text, "[PG ID ") ? take_number(text) : std::nullopt;
+    return !id || memory_.read<int64_t>(prefix - word_bytes) == int64_t{*id} ? 4 : 7;
+  }
+
   // From 2.5 on the counts lie just before the prefix for log lines, "[PG ID 0 ... Rank 3] ". Up to 2.7 the
   // watchdog's exception is between. Before 2.5 they follow the third hash table after the list.
   std::optional<IssueCounts> read_counts(Address list) const {
@@ -108,7 +116,7 @@ class NcclGroupReader {
       watchdog = watchdog < list ? std::optional(memory_.follow(*watchdog)) : std::nullopt;
       place = find_member(list,
                           [&](Address member) { return string_at(memory_, member).text.starts_with("[PG"); });
-      if (place) place = *place - (watchdog ? 4 : 5) * word_bytes;
+      if (place) place = *place - (watchdog ? words_before_prefix(*place) : 5) * word_bytes;
     } else {
       place = list;
       for (int table = 0; table < 3 && place; ++table) {
