@@ -65,9 +65,11 @@ def run(request, tmp_path):
 
 
 def outcomes(folder):
-    cases = ElementTree.parse(Path(folder, "junit.xml")).iter("testcase")
-    ran = [case for case in cases if case.find("skipped") is None]
-    return {case.get("name"): case.findtext("failure") or case.findtext("error") for case in ran}
+    """Each test's first, since a scheduler may hand a hung test out again."""
+    found = {}
+    for case in ElementTree.parse(Path(folder, "junit.xml")).iter("testcase"):
+        found.setdefault(case.get("name"), case.findtext("failure") or case.findtext("error"))
+    return found
 
 
 @pytest.mark.parametrize("hang", ["deadlock", "deadlock_on_the_gil"])

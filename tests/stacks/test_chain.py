@@ -11,10 +11,8 @@ from harness.settings import SOAK
 
 def sources(interpreter):
     """The debuggers share the program's reader, so only the soak gives them every interpreter."""
-    return [
-        None,
-        *(debuggers() if SOAK or interpreter.series in ("3.8", "3.14t") or interpreter == DEBIAN else []),
-    ]
+    everywhere = SOAK or interpreter == DEBIAN or interpreter.series in ("3.8", "3.14t")
+    return [None, *debuggers()] if everywhere else [None]
 
 
 def check(result, program, interpreter):
