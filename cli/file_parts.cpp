@@ -73,11 +73,14 @@ void take_named_ranks(std::vector<FilePart>& parts, std::vector<std::string>& wa
                   some_ranks(contested)));
 }
 
-// Nothing if it could be any process. Outside a job, one process at two times is worth showing twice.
+// Nothing if it could be any process. Outside a job, one process at two times is worth showing twice, and
+// recordings add up.
 auto identity(const Process& process) {
-  const bool in_job = process.rank || process.membership;
-  std::optional key = std::tuple(process.host.view(), process.pid, process.rank,
-                                 std::string_view(process.command), in_job ? std::nullopt : process.time);
+  const bool is_recording = process.profile && !process.profile->is_history;
+  const bool counts_once = (process.rank || process.membership) && !is_recording;
+  std::optional key =
+      std::tuple(process.host.view(), process.pid, process.rank, std::string_view(process.command),
+                 counts_once ? std::nullopt : process.time);
   if (!process.rank && (!process.pid || process.host.empty() || !process.time)) key.reset();
   // A dump or a watchdog's line adds to what other files show of its rank.
   if (process.threads.empty() && !process.process_groups.empty()) key.reset();

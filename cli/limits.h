@@ -35,5 +35,13 @@ inline constexpr size_t duration_days = 365;        // --stall and --grace of `u
 inline constexpr size_t watched_descriptors = 256;  // Of one process, for signs of progress.
 inline constexpr size_t crash_hold_seconds = 120;   // A crashed process waits for its report.
 inline constexpr size_t crash_reports = 32;         // Of one `unknot run`.
+inline constexpr size_t kill_reports = 8;       // Beside those. Each timeout of a subprocess ends in SIGKILL.
+inline constexpr size_t kill_hold_seconds = 5;  // A process that SIGKILL ends waits to be read.
+inline constexpr size_t error_log_seconds = 2;  // Waited for standard error to take a message.
+inline constexpr size_t error_log_bytes = 1 * MiB;  // Kept for it meanwhile.
+
+// `unknot record` and `top`
+inline constexpr double sample_rate = 10'000;
+inline constexpr size_t recorded_ended_processes = 1000;
 
 }  // namespace unknot::limits

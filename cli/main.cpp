@@ -10,6 +10,7 @@
 #include "cli/environment.h"
 #include "cli/job/job_source.h"
 #include "cli/launchers.h"
+#include "cli/record/top_command.h"
 #include "cli/run/run_command.h"
 #include "cli/setup/commands.h"
 #include "cli/shell_source.h"
@@ -25,6 +26,7 @@ constexpr std::string_view examples = R"(Examples:
   unknot why 4242                   only the findings, with all their evidence
   unknot bt 4242 --thread prefetch  one thread's Python and native frames
   unknot job                        which rank holds a training job up
+  unknot record --duration 10 4242  where a slow process or job spends its time
   unknot core.4242                  why it crashed; the core alone is enough
   unknot --json 4242 > hang.json    save a report, and later: unknot hang.json
   unknot - < backtrace.txt          shorten a backtrace from a bug report
@@ -73,6 +75,9 @@ ExitStatus run(std::vector<std::string> words) {
   CommandTable table{report_commands(source), examples};
   JobSource job;
   table.commands.push_back(job_command(job));
+  RecordSource recording(words);
+  table.commands.push_back(record_command(recording));
+  table.commands.push_back(top_command(recording));
   table.commands.push_back(run_command(words, ignored));
   table.commands.push_back(watch_command());
   for (Command& command : launcher_commands()) table.commands.push_back(std::move(command));

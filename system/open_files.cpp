@@ -4,7 +4,9 @@
 #include <fmt/core.h>
 #include <linux/magic.h>
 #include <poll.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -119,6 +121,17 @@ bool is_pipe_blocked(const ProcFiles& files, ProcessId process, int number, bool
       open(place.path().c_str(), (writing ? O_WRONLY : O_RDONLY) | O_NONBLOCK | O_CLOEXEC | O_NOCTTY));
   pollfd asked{.fd = end.number(), .events = static_cast<short>(writing ? POLLOUT : POLLIN)};
   return end && poll(&asked, 1, 0) == 0;
+}
+
+// /proc does not show a socket's options, so this borrows its descriptor.
+std::optional<bool> has_socket_timeout(ProcessId process, int number, bool sending) {
+  const Descriptor owner(static_cast<int>(syscall(__NR_pidfd_open, static_cast<pid_t>(process), 0)));
+  const Descriptor socket(static_cast<int>(syscall(__NR_pidfd_getfd, owner.number(), number, 0)));
+  timeval timeout{};
+  socklen_t size = sizeof timeout;
+  if (getsockopt(socket.number(), SOL_SOCKET, sending ? SO_SNDTIMEO : SO_RCVTIMEO, &timeout, &size) != 0)
+    return std::nullopt;
+  return timeout.tv_sec != 0 || timeout.tv_usec != 0;
 }
 
 }  // namespace unknot

@@ -15,5 +15,7 @@ std::optional<OpenFile> describe_descriptor(const ProcFiles& files, ProcessId pr
 std::vector<DescriptorEntry> list_descriptors(const ProcFiles& files);
 // Whether reading or writing this end of a pipe would block now.
 bool is_pipe_blocked(const ProcFiles& files, ProcessId process, int number, bool writing);
+// Nothing before Linux 5.6, or where a sandbox forbids pidfd_getfd.
+std::optional<bool> has_socket_timeout(ProcessId process, int number, bool sending);
 
 }  // namespace unknot

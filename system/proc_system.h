@@ -29,6 +29,9 @@ class ProcSystem final : public System {
   bool pipe_would_block(ProcessId process, int number, bool writing) override {
     return is_pipe_blocked(files_, process, number, writing);
   }
+  std::optional<bool> socket_has_timeout(ProcessId process, int number, bool sending) override {
+    return has_socket_timeout(process, number, sending);
+  }
   std::unordered_map<uint64_t, std::string> socket_addresses(ProcessId process,
                                                              std::string_view protocol) override {
     return read_socket_table(files_, process, protocol);

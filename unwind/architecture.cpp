@@ -2,7 +2,11 @@
 
 #include <elf.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
+#include <unistd.h>
+
+#include "core/target/page_cache.h"
 
 namespace unknot::architecture {
 
@@ -21,9 +25,29 @@ std::optional<RegisterSet> read_register_set(ThreadId thread) {
   return set;
 }
 
+FrameRegisters no_registers() {
+  constexpr uint64_t above_addresses = ~uint64_t{0} << 48;
+  const Processor& processor = own_processor();
+  return FrameRegisters(processor, processor.architecture == Architecture::aarch64 ? above_addresses : 0);
+}
+
+// glibc tells the kernel of each thread's list of robust mutexes, which follows the id in its descriptor.
+Address thread_pointer_of(ThreadId thread, Memory& memory) {
+  constexpr uint64_t after_id = 16, farthest = 0x400;
+  uint64_t list = 0;
+  size_t size = 0;
+  if (syscall(SYS_get_robust_list, static_cast<pid_t>(thread), &list, &size) != 0 || list == 0) return {};
+  PageCache pages(memory);
+  const Address id = Address(list) - after_id;
+  for (uint64_t distance = 0; distance <= farthest; distance += sizeof(Address)) {
+    if (own_processor().tid_slot(pages, id - distance) == id) return id - distance;
+  }
+  return {};
+}
+
 ThreadRegisters from_kernel_entry(const KernelEntry& entry) {
   const Processor& processor = own_processor();
-  FrameRegisters frame(processor);
+  FrameRegisters frame = no_registers();
   frame.set(processor.program_counter, entry.pc.value());
   frame.set(processor.stack_pointer, entry.sp.value());
   for (size_t index = 0; entry.system_call && index < processor.system_call_arguments.size(); ++index) {

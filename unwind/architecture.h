@@ -17,5 +17,9 @@ std::optional<RegisterSet> read_register_set(ThreadId thread);
 
 // The few that /proc shows of a thread that sleeps in the kernel.
 ThreadRegisters from_kernel_entry(const KernelEntry& entry);
+// For a thread that is not stopped, and so does not tell which bits of a return address are a signature.
+FrameRegisters no_registers();
+// The pthread_t of a thread that is not stopped. Null unless it runs on glibc.
+Address thread_pointer_of(ThreadId thread, Memory& memory);
 
 }  // namespace unknot::architecture

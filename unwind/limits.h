@@ -13,6 +13,10 @@ inline constexpr size_t uninterruptible_wait_ms = 150;  // Nothing is stopped du
 inline constexpr size_t thread_listings = 1000;
 inline constexpr size_t foreign_stack_bytes = 256 * KiB;  // Of a coroutine's or a signal handler's stack.
 
+// Sampling
+inline constexpr size_t places_of_transfers = 10'000;    // That are remembered, of one process.
+inline constexpr size_t queued_sample_bytes = 64 * MiB;  // Of one process. Past it, rounds are missed.
+
 // Executables, libraries and cores
 inline constexpr size_t mappings = 4'000'000;
 inline constexpr size_t elf_notes = 16 * threads;
@@ -36,6 +40,11 @@ inline constexpr size_t searched_files = 500'000;          // Files under --lib-
 inline constexpr size_t minidump_modules = 65'536;         // The modules that a minidump lists.
 inline constexpr size_t minidump_context_bytes = 2 * KiB;  // One thread's registers.
 inline constexpr size_t minidump_identity_bytes = 256;     // One module's build-id.
+
+// A sleeping thread's frame pointer
+inline constexpr size_t prologue_search_rows = 256;      // Of the unwind table, back to the function's start.
+inline constexpr size_t frame_search_bytes = 128 * KiB;  // Of the stack.
+inline constexpr size_t frame_search_frames = 10'000;    // Of all the walks that try a place for it.
 
 // Code without unwind tables
 inline constexpr size_t derived_frame_bytes = 16 * 1024;  // Searched for a proven return address.

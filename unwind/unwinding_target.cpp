@@ -31,33 +31,49 @@ UnwindingTarget::UnwindingTarget()
 
 void UnwindingTarget::set_registers(std::unordered_map<ThreadId, FrameRegisters> registers) {
   registers_ = std::move(registers);
+  forget_names();
+}
+
+void UnwindingTarget::forget_names() {
   walks_.clear();
   named_.clear();
   recalled_thread_.reset();
 }
 
-// Walking is cheap, and naming is cheapest for all addresses at once.
-void UnwindingTarget::walk_all_threads() {
-  for (const auto& [thread, registers] : registers_) {
-    Walk& walk = walks_[thread];
-    PageCache stack(*this);
-    walk.end = walk_stack(registers, space_, stack, [&](const WalkedFrame& frame, const FrameRegisters&) {
-      walk.frames.push_back(frame);
-      named_.try_emplace(frame.instruction());
-    });
-  }
-  name_instructions();
+UnwindingTarget::Walk UnwindingTarget::walk(const FrameRegisters& registers, Memory& stack) {
+  Walk walk;
+  walk.end = walk_stack(registers, space_, stack, [&](const WalkedFrame& frame, const FrameRegisters&) {
+    walk.frames.push_back(frame);
+  });
+  return walk;
 }
 
-void UnwindingTarget::name_instructions() {
+// Walking is cheap, and naming is cheapest for all addresses at once.
+void UnwindingTarget::walk_all_threads() {
+  std::vector<const Walk*> all;
+  for (const auto& [thread, registers] : registers_) {
+    PageCache stack(*this);
+    all.push_back(&(walks_[thread] = walk(registers, stack)));
+  }
+  look_up_names(all);
+}
+
+void UnwindingTarget::look_up_names(std::span<const Walk* const> walks) {
+  std::vector<Address> unnamed;
+  for (const Walk* walk : walks) {
+    for (const WalkedFrame& frame : walk->frames) {
+      if (named_.try_emplace(frame.instruction()).second) unnamed.push_back(frame.instruction());
+    }
+  }
+  if (unnamed.empty()) return;
   std::unordered_map<Module*, std::vector<uint64_t>> wanted;
-  for (const auto& [instruction, frames] : named_) {
+  for (const Address instruction : unnamed) {
     LoadedModule* loaded = space_.module_at(instruction);
     Module* module = loaded != nullptr ? space_.open(*loaded) : nullptr;
     if (module != nullptr) wanted[module].push_back(instruction.value() - loaded->bias());
   }
   look_up_all({wanted.begin(), wanted.end()});
-  for (auto& [instruction, frames] : named_) frames = frames_at(instruction);
+  for (const Address instruction : unnamed) named_[instruction] = frames_at(instruction);
 }
 
 std::vector<NativeFrame> UnwindingTarget::frames_at(Address instruction) {
@@ -124,7 +140,10 @@ NativeStack UnwindingTarget::unwind(ThreadId thread) {
   if (!registers_.contains(thread))
     return {.end = StackEnd::unavailable, .end_reason = Text(why_unavailable(thread))};
   if (walks_.empty()) walk_all_threads();
-  const Walk& walk = walks_.at(thread);
+  return named(walks_.at(thread));
+}
+
+NativeStack UnwindingTarget::named(const Walk& walk) const {
   NativeStack stack{.end = walk.end.end, .end_reason = Text(walk.end.reason)};
   stack.frames.reserve(walk.frames.size());
   for (const WalkedFrame& walked : walk.frames) {

@@ -24,8 +24,23 @@ class UnwindingTarget : public Target {
   std::vector<uint64_t> saved_registers(ThreadId thread, size_t frame) override;
   std::vector<std::string> take_warnings() override { return std::exchange(warnings_, {}); }
 
+  // For stacks that were copied at other moments than the stop. `stack` serves the copy.
+  struct Walk {
+    std::vector<WalkedFrame> frames;
+    WalkEnd end;
+  };
+  Walk walk(const architecture::FrameRegisters& registers, Memory& stack);
+  // Many cost little more than one.
+  void look_up_names(std::span<const Walk* const> walks);
+  // Of a walk whose names were looked up since the mappings were last read.
+  NativeStack named(const Walk& walk) const;
+  // Fails if the process runs another program by now.
+  virtual Result<void> reread_mappings() { return {}; }
+
  protected:
   UnwindingTarget();
+
+  void forget_names();
 
   // Null if the right file is not to be had.
   virtual Module* open_module(const LoadedModule& module) = 0;
@@ -40,13 +55,7 @@ class UnwindingTarget : public Target {
   std::vector<Address> walked_instructions(ThreadId thread);
 
  private:
-  struct Walk {
-    std::vector<WalkedFrame> frames;
-    WalkEnd end;
-  };
-
   void walk_all_threads();
-  void name_instructions();
   std::vector<NativeFrame> frames_at(Address instruction);
 
   AddressSpace space_;

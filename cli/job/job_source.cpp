@@ -67,11 +67,16 @@ Result<FoundJob> JobSource::find_job(const ProcessTable& table, Console& console
                               .kind = ErrorKind::several_jobs});
 }
 
-Result<Snapshot> JobSource::ask_hosts(const CaptureOptions& options, Console& console) const {
+bool JobSource::has_only_process_ids() const {
+  return std::ranges::all_of(
+      targets_, [](const std::string& word) { return parse_number<ProcessId>(word).has_value(); });
+}
+
+Result<Snapshot> JobSource::ask_hosts(std::vector<std::string> words, double seconds,
+                                      const CaptureOptions& options, Console& console) const {
   if (!targets_.empty())
     return fail_usage("a TARGET names nothing on other hosts", "Leave it out, or give --id.");
-  if (const auto valid = check_plan(sampling_); !valid) return tl::unexpected(valid.error());
-  std::vector<std::string> words;
+  words.insert(words.begin() + 1, "--json");
   if (sampling_.samples) words.push_back(fmt::format("--samples={}", *sampling_.samples));
   if (sampling_.interval) words.push_back(fmt::format("--interval={}", *sampling_.interval));
   if (!id_.empty()) words.push_back("--id=" + id_);
@@ -80,15 +85,16 @@ Result<Snapshot> JobSource::ask_hosts(const CaptureOptions& options, Console& co
   if (search_.debuginfod) words.emplace_back("--debuginfod");
   if (options.locals) words.emplace_back("--locals");
   if (no_stop_) words.emplace_back("--no-stop");
-  return many_hosts_.collect(words, longest_seconds(sampling_), console);
+  return many_hosts_.collect(words, seconds, console);
 }
 
 Result<Snapshot> JobSource::snapshot(const View& view, CaptureOptions options, Console& console) {
-  if (many_hosts_.wanted()) return ask_hosts(options, console);
+  if (many_hosts_.wanted()) {
+    return check_plan(sampling_).and_then(
+        [&] { return ask_hosts({"job"}, longest_seconds(sampling_), options, console); });
+  }
   if (!id_.empty() && !targets_.empty()) return fail_usage("--id and a TARGET exclude each other");
-  if (!std::ranges::all_of(targets_,
-                           [](const std::string& word) { return parse_number<ProcessId>(word).has_value(); }))
-    return ShellSource::snapshot(view, options, console);
+  if (!has_only_process_ids()) return ShellSource::snapshot(view, options, console);
   if (const auto ready = prepare_to_read(); !ready) return tl::unexpected(ready.error());
   const ProcessTable table;
   ModuleCache modules(search_);

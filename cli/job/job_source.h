@@ -7,14 +7,17 @@
 
 namespace unknot {
 
-class JobSource final : public ShellSource {
+class JobSource : public ShellSource {
  public:
   std::vector<Option> options(Page page) override;
   Result<Snapshot> snapshot(const View& view, CaptureOptions options, Console& console) override;
 
- private:
+ protected:
+  bool has_only_process_ids() const;
   Result<FoundJob> find_job(const ProcessTable& table, Console& console) const;
-  Result<Snapshot> ask_hosts(const CaptureOptions& options, Console& console) const;
+  // `words` are the command and its own options, and `seconds` is how long that is meant to take.
+  Result<Snapshot> ask_hosts(std::vector<std::string> words, double seconds, const CaptureOptions& options,
+                             Console& console) const;
 
   std::string id_;
   ManyHosts many_hosts_;

@@ -21,7 +21,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
 
-std::atomic<int> held_signal = 0;
+std::atomic<int> deferred_signal = 0;
 
 struct Pipe {
   Pipe() {
@@ -142,7 +142,7 @@ Launch launch(const Words& command, const Words& environment, Deadline deadline,
 
 InterruptionGuard::InterruptionGuard() {
   struct sigaction hold{};
-  hold.sa_handler = [](int signal) { held_signal = signal; };
+  hold.sa_handler = [](int signal) { deferred_signal = signal; };
   hold.sa_flags = SA_RESTART;
   for (size_t i = 0; i < signals.size(); ++i) {
     sigaction(signals[i], nullptr, &before_[i]);
@@ -152,10 +152,10 @@ InterruptionGuard::InterruptionGuard() {
 
 InterruptionGuard::~InterruptionGuard() {
   for (size_t i = 0; i < signals.size(); ++i) sigaction(signals[i], &before_[i], nullptr);
-  if (const int signal = held_signal.exchange(0); signal != 0) raise(signal);
+  if (const int signal = deferred_signal.exchange(0); signal != 0) raise(signal);
 }
 
-bool InterruptionGuard::interrupted() { return held_signal != 0; }
+bool InterruptionGuard::interrupted() { return deferred_signal != 0; }
 
 void append_to_tail(std::string& tail, std::string_view more) {
   tail += more.substr(more.size() - std::min(more.size(), limits::launcher_error_bytes));

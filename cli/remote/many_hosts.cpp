@@ -149,8 +149,7 @@ Result<Snapshot> ManyHosts::collect(const Words& forwarded, double sampling_seco
                             ? ssh_route(timeout)
                             : via_route(launcher_.front(), !hosts->empty() || !slurm_job_.empty());
   if (!route) return tl::unexpected(route.error());
-  Words arguments{"job", "--json"};
-  arguments.insert(arguments.end(), forwarded.begin(), forwarded.end());
+  Words arguments = forwarded;
 
   const InterruptionGuard guard;
   if (!slurm_job_.empty()) {

@@ -14,7 +14,7 @@ class ManyHosts {
  public:
   std::vector<Option> options();
   bool wanted() const { return !slurm_job_.empty() || !host_lists_.empty() || !launcher_.empty(); }
-  // Runs `unknot job --json` with `forwarded` on each host. `sampling_seconds` is how long that is meant to
+  // Runs unknot with the words `forwarded` on each host. `sampling_seconds` is how long that is meant to
   // take. It fails only if no host has any of the job.
   Result<Snapshot> collect(const std::vector<std::string>& forwarded, double sampling_seconds,
                            Console& console) const;

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "cli/live_reader.h"
+#include "cli/run/error_log.h"
 #include "cli/run/helper_link.h"
 #include "cli/run/watch.h"
 
@@ -53,7 +54,8 @@ Result<ExitStatus> observe(const RunSettings& settings, bool is_helper, Console&
   const ProcFiles files;
   Errands errands;
   Tracer tracer(*settings.watched, errands);  // It seizes nothing, as with `run --no-trace`.
-  Watch watch(settings, getpid(), tracer, errands, console);
+  ErrorLog log(console);
+  Watch watch(settings, getpid(), tracer, errands, log.console());
   std::array<pollfd, 3> sources{{{errands.descriptor(), POLLIN, 0},
                                  {requests.number(), POLLIN, 0},
                                  {is_helper ? STDIN_FILENO : -1, POLLIN, 0}}};

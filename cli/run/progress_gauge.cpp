@@ -45,7 +45,10 @@ bool ProgressGauge::shows_progress() {
   }
   overlook_stops();
 
-  ProgressVerdict verdict = judge_progress(std::move(history_), {analyse(snapshot, rules_), looks}, rules_);
+  const Report report = analyse(snapshot, rules_);
+  ProgressVerdict verdict = judge_progress(std::move(history_), {report, looks}, rules_);
+  looks_.add({report, looks}, verdict.makes_progress);
+  doubt_ = std::move(verdict.doubt);
   history_ = std::move(verdict.history);
   return verdict.makes_progress;
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "cli/run/error_log.h"
 #include "cli/run/job_start.h"
 #include "cli/run/signal_relay.h"
 #include "cli/run/tracer.h"
@@ -19,16 +20,16 @@ constexpr int retry_ms = 5;
 // For poll.
 int patience_ms(Tracer::Event last, const Tracer& tracer, const SignalRelay& relay) {
   if (last != Tracer::Event::none) return last == Tracer::Event::handled ? 0 : retry_ms;
-  const Moment deadline =
-      std::min(tracer.next_deadline().value_or(Moment::max()), relay.next_deadline().value_or(Moment::max()));
-  if (deadline == Moment::max()) return -1;
+  const Moment deadline = std::min(tracer.next_deadline(), relay.next_deadline().value_or(Moment::max()));
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - SteadyClock::now());
   return std::max(0, static_cast<int>(left.count()));
 }
 
 // Gives how the job ended, or nothing if we killed it.
-std::optional<siginfo_t> see_through(GatedJob job, const RunSettings& settings, Console& console) {
+std::optional<siginfo_t> see_through(GatedJob job, const RunSettings& settings, const Console& original) {
   SignalRelay relay(job.pid, settings.report_signal);
+  ErrorLog log(original);
+  Console& console = log.console();
   Errands errands;
   Tracer tracer(job.pid, errands);
   if (const auto seized = settings.trace ? tracer.seize() : Result<void>(); !seized) {
@@ -46,7 +47,7 @@ std::optional<siginfo_t> see_through(GatedJob job, const RunSettings& settings, 
     if (tracer.job_end()) relay.forget_job();
     if (relay.relay()) watch.ask_for_report();
     last = tracer.handle_event();
-    tracer.end_overdue_holds();
+    tracer.meet_deadlines();
     for (const Crash& crash : tracer.take_crashes()) watch.tell_of(crash);
     if (tracer.job_end()) watch.ask_to_end();
     relay.follow_stop(tracer.job_stop());

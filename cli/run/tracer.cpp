@@ -18,7 +18,8 @@ namespace {
 using namespace std::chrono_literals;
 
 // Without PTRACE_O_EXITKILL: the job outlives us.
-constexpr uintptr_t follow_all = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
+constexpr uintptr_t follow_all =
+    PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXIT;
 constexpr auto stop_patience = 500ms;  // For the next thread. A starved one must get a CPU first.
 constexpr auto time_to_die = 2s;
 
@@ -82,6 +83,9 @@ Tracer::Event Tracer::handle_event() {
 
 void Tracer::handle_end(const siginfo_t& event) {
   const ThreadId thread = event.si_pid;
+  if (event.si_code != CLD_EXITED || event.si_status != 0) kill_causes_.note_failure(thread);
+  kill_causes_.note_end(thread);
+  killed_.erase(thread);
   collect(thread, WEXITED);
   stopped_by_job_control_.erase(thread);
   handled_faults_.erase(thread);
@@ -101,6 +105,7 @@ void Tracer::handle_stop(ThreadId thread, int signal, int event) {
     stopped_by_job_control_.erase(thread);
   }
   if (thread == job_ && !job_end_) job_stop_ = stop.by_job_control ? std::optional(signal) : std::nullopt;
+  kill_causes_.note_signal(thread, stop.signal);
   if (is_crash_signal(stop.signal) && holds_for_signal(thread, signal)) return;
   if (event == PTRACE_EVENT_EXIT && holds_for_exit(thread)) return;
   if (Hold* hold = hold_of(thread)) {
@@ -133,8 +138,7 @@ bool Tracer::holds_for_signal(ThreadId thread, int signal) {
   if (details.si_code > 0 || details.si_pid == *process) {
     crash.is_exit = true;
     crash.signal.handled = true;
-    if (handled_faults_.insert_or_assign(thread, crash).second)
-      trace(PTRACE_SETOPTIONS, thread, follow_all | PTRACE_O_TRACEEXIT);
+    handled_faults_.insert_or_assign(thread, crash);
   }
   return false;
 }
@@ -142,10 +146,29 @@ bool Tracer::holds_for_signal(ThreadId thread, int signal) {
 bool Tracer::holds_for_exit(ThreadId thread) {
   const auto fault = handled_faults_.extract(thread);
   uintptr_t message = 0;
-  if (!fault || trace(PTRACE_GETEVENTMSG, thread, place_of(message)) != 0) return false;
+  if (trace(PTRACE_GETEVENTMSG, thread, place_of(message)) != 0) return false;
   const auto status = static_cast<int>(message);
-  if (!WIFEXITED(status) || WEXITSTATUS(status) == 0) return false;
+  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) return holds_for_kill(thread);
+  if (!fault || !WIFEXITED(status) || WEXITSTATUS(status) == 0) return false;
   hold_for_crash(fault.mapped(), {});
+  return true;
+}
+
+// No tracer sees SIGKILL coming, but each thread stops once more as it ends, while its memory is still there.
+bool Tracer::holds_for_kill(ThreadId thread) {
+  const auto process =
+      parse_number<ProcessId>(status_field(files_.read(thread, "status").value_or(""), "Tgid"));
+  if (!process || expects_kills_) return false;
+  Hold* hold = holds_.contains(*process) ? &holds_[*process] : nullptr;
+  const bool is_first = killed_.insert(*process).second;
+  if (hold != nullptr && hold->crash) {
+    if (hold->crash->kill) keep(*hold, thread, {});
+    return hold->crash->kill.has_value();
+  }
+  const auto kill = is_first ? kill_causes_.unexpected_kill(*process, thread) : std::nullopt;
+  if (!kill) return false;
+  hold_for_crash({*process, {.name = Text("SIGKILL"), .tid = thread, .kill = kill}}, {});
+  holds_[*process].crash_deadline = SteadyClock::now() + std::chrono::seconds(limits::kill_hold_seconds);
   return true;
 }
 
@@ -185,15 +208,16 @@ void Tracer::release_if_unneeded(ProcessId process) {
   holds_.erase(found);
 }
 
-std::optional<Moment> Tracer::next_deadline() const {
-  std::optional<Moment> next;
+Moment Tracer::next_deadline() const {
+  Moment next = kill_causes_.next_count();
   for (const auto& [process, hold] : holds_) {
-    if (hold.crash) next = std::min(hold.crash_deadline, next.value_or(Moment::max()));
+    if (hold.crash) next = std::min(hold.crash_deadline, next);
   }
   return next;
 }
 
-void Tracer::end_overdue_holds() {
+void Tracer::meet_deadlines() {
+  kill_causes_.forget_old_oom_kills(job_);
   for (auto next = holds_.begin(); next != holds_.end();) {
     auto& [process, hold] = *next++;
     if (!hold.crash || hold.crash_deadline > SteadyClock::now()) continue;
@@ -202,7 +226,7 @@ void Tracer::end_overdue_holds() {
   }
 }
 
-std::vector<FrozenThread> Tracer::stop_all(ProcessId process) {
+std::vector<FrozenThread> Tracer::stop_all(ProcessId process, const Interruptible& interruptible) {
   holds_[process].is_frozen = true;
   const auto has_stopped = [&](ThreadId thread) {
     const auto hold = holds_.find(process);
@@ -214,13 +238,13 @@ std::vector<FrozenThread> Tracer::stop_all(ProcessId process) {
   for (const ThreadId thread : files_.threads(process)) {
     auto stat = files_.stat(process, thread);
     if (!stat || stat->has_ended() || stat->serves_io_uring()) continue;
-    const bool transfers = stat->state == 'S' && sleeps_in_transfer(files_, process, thread);
-    threads.push_back({.tid = thread, .name = std::move(stat->name), .left_asleep = transfers});
-    if (!transfers && stat->state != 'D') awaited.push_back(thread);
+    threads.push_back({.tid = thread, .name = std::move(stat->name)});
+    if (stat->state != 'D') awaited.push_back(thread);
   }
-  for (const FrozenThread& thread : threads) {
-    if (thread.left_asleep || has_stopped(thread.tid)) continue;
-    if (trace(PTRACE_INTERRUPT, thread.tid) != 0) std::erase(awaited, thread.tid);
+  for (FrozenThread& thread : threads) {
+    if (has_stopped(thread.tid)) continue;
+    thread.left_asleep = !interruptible.contains(thread.tid) && must_stay_asleep(files_, process, thread.tid);
+    if (thread.left_asleep || trace(PTRACE_INTERRUPT, thread.tid) != 0) std::erase(awaited, thread.tid);
   }
   const auto has_ended = [&](ThreadId thread) {
     const auto stat = files_.stat(process, thread);
@@ -242,12 +266,13 @@ std::vector<FrozenThread> Tracer::stop_all(ProcessId process) {
   return threads;
 }
 
-std::optional<std::vector<FrozenThread>> Tracer::freeze(ProcessId process) {
+std::optional<std::vector<FrozenThread>> Tracer::freeze(ProcessId process,
+                                                        const Interruptible& interruptible) {
   const std::string status =
       files_.read(files_.living_thread(process).value_or(process), "status").value_or("");
   if (parse_number<pid_t>(status_field(status, "TracerPid")) != getpid()) return std::nullopt;
   std::vector<FrozenThread> threads;
-  errands_.have_done([&] { threads = stop_all(process); });
+  errands_.have_done([&] { threads = stop_all(process, interruptible); });
   return threads;
 }
 
@@ -272,6 +297,10 @@ void Tracer::let_die(ProcessId process) {
     const auto found = holds_.find(process);
     if (found == holds_.end() || !found->second.crash) return;
     Hold& hold = found->second;
+    if (hold.crash->kill) {
+      hold.crash.reset();
+      return release_if_unneeded(process);
+    }
     const auto crashed = hold.stopped.extract(*hold.crash->tid);
     if (crashed && is_namespaces_init(files_.read(crashed.key(), "status").value_or(""))) {
       trace(PTRACE_DETACH, crashed.key(), crashed.mapped().signal);
@@ -280,6 +309,10 @@ void Tracer::let_die(ProcessId process) {
     }
     hold.crash_deadline = SteadyClock::now() + time_to_die;
   });
+}
+
+void Tracer::expect_kills() {
+  errands_.have_done([&] { expects_kills_ = true; });
 }
 
 std::unordered_set<ThreadId> Tracer::stopped_threads() {

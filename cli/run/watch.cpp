@@ -7,9 +7,12 @@
 
 #include "cli/limits.h"
 #include "cli/run/report_folder.h"
+#include "core/base/clock.h"
+#include "core/base/unicode.h"
 #include "core/diagnose/analyse.h"
 #include "core/diagnose/job/job_findings.h"
 #include "core/reading/job_reading.h"
+#include "core/wording/columns.h"
 #include "system/access.h"
 
 namespace unknot {
@@ -17,6 +20,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr size_t command_width = 60;
 constexpr int looks_per_stall = 10;
 constexpr int fewest_looks = 4;
 constexpr Duration shortest_pause = 50ms;
@@ -125,52 +129,101 @@ void Watch::look_for_stall() {
   if (makes_progress) return note_progress();
   without_progress_ += watched;
   looks_without_progress_ = std::min(looks_without_progress_ + 1, fewest_looks);
-  if (has_reported_stall_ || must_end_ || without_progress_ < settings_.stall ||
-      looks_without_progress_ < fewest_looks)
-    return;
+  const bool was_in_doubt = without_doubt_ < settings_.stall;
+  without_doubt_ = gauge_.doubt().empty() ? without_doubt_ + watched : Duration::zero();
+  if (!gauge_.doubt().empty()) last_doubt_ = gauge_.doubt();
+  if (must_end_ || without_progress_ < settings_.stall || looks_without_progress_ < fewest_looks) return;
+  const bool may_be_ended_now = settings_.kill && was_in_doubt && without_doubt_ >= settings_.stall;
+  if (!has_reported_stall_ || may_be_ended_now) report_stall();
+}
+
+// Ending a job takes evidence that it stands still: a fault, or a whole --stall of looks without a doubt.
+void Watch::report_stall() {
   bool has_gone_on = false;
+  bool stands_still = without_doubt_ >= settings_.stall;
   carefully([&] {
     const std::string reason =
         fmt::format("the job has made no progress for {}", duration_words(settings_.stall));
     with_report(reason, [&](const Report& report) {
       // Its samples take seconds, in which a long step may end.
       has_gone_on = job_advances(report);
+      stands_still |= shows_standstill(report);
       if (!has_gone_on) publish(report, settings_.folder, "stall", reason, console_);
     });
   });
   if (has_gone_on) return note_progress();
   has_reported_stall_ = true;
-  if (settings_.kill && !must_end_) kill_job();
+  if (!settings_.kill || must_end_) return;
+  if (stands_still) return kill_job();
+  console_.err << fmt::format("unknot: the job is left running in spite of --kill: {}\n",
+                              printable(last_doubt_));
 }
 
 void Watch::note_progress() {
   if (has_reported_stall_) console_.err << "unknot: the job makes progress again\n";
-  without_progress_ = {};
+  without_progress_ = without_doubt_ = {};
   looks_without_progress_ = 0;
   has_reported_stall_ = false;
 }
 
 void Watch::with_report(const std::string& reason, const std::function<void(const Report&)>& use) {
-  const auto snapshot = reader_.read_job();
+  auto snapshot = reader_.read_job();
   gauge_.overlook_stops();
   if (!snapshot) return print_warning(console_, fmt::format("{}, but {}", reason, snapshot.error().cause));
+  gauge_.looks().add_profiles_to(*snapshot);
+  for (Process& process : snapshot->processes) {
+    for (auto [each, end] = deaths_.equal_range(process.pid); each != end; ++each)
+      process.deaths.push_back(each->second);
+  }
   use(analyse(*snapshot, settings_.rules));
 }
 
 void Watch::report_crash(const Crash& crash) {
   const std::string reason = fmt::format("process {} dies of {}", crash.process, crash.signal.name.view());
+  if (crash.signal.kill && crash.signal.kill->by_oom_killer != true) {
+    if (++kills_ <= limits::kill_reports) return report_kill(crash, reason);
+    if (kills_ == limits::kill_reports + 1)
+      print_warning(console_,
+                    fmt::format("{}; no more than {} such kills get a report", reason, limits::kill_reports));
+    return;
+  }
   if (crash_reports_ >= limits::crash_reports) {
     if (!crash.is_exit)
       print_warning(console_,
                     fmt::format("{}; no more than {} crashes get a report", reason, limits::crash_reports));
     return;
   }
+  if (crash.signal.kill) {
+    ++crash_reports_;
+    return report_kill(crash, reason);
+  }
   const auto snapshot = reader_.read_crashed(crash.process);
   if (crash.is_exit && (!snapshot || !exits_from_handler(*snapshot, crash))) return;
   if (!snapshot) return print_warning(console_, fmt::format("{}, but {}", reason, snapshot.error().cause));
   if (is_watchdog_abort(snapshot->processes.front())) return report_timeout(crash.process, reason);
   ++crash_reports_;
+  note_death(snapshot->processes.front());
   publish(analyse(*snapshot, settings_.rules), settings_.folder, "crash", reason, console_);
+}
+
+// Its memory may be wanted urgently, or gone already.
+void Watch::report_kill(const Crash& crash, const std::string& reason) {
+  auto snapshot = reader_.read_crashed(crash.process);
+  tracer_.let_die(crash.process);
+  if (!snapshot)
+    snapshot = Snapshot{{{.pid = crash.process, .all_threads = false}}, {snapshot.error().cause}};
+  Process& process = snapshot->processes.front();
+  process.signal = crash.signal;
+  process.signal->tid.reset();  // It is for all threads.
+  note_death(process);
+  publish(analyse(*snapshot, settings_.rules), settings_.folder, "crash", reason, console_);
+}
+
+void Watch::note_death(const Process& process) {
+  if (!process.signal) return;
+  deaths_.emplace(process.parent,
+                  Death{*process.pid, process.rank, Text(cut_end(process.command, command_width)),
+                        process.signal->name, seconds_since_1970()});
 }
 
 // The rank that gives up first is a victim, and the ranks' watchdogs all give up at about the same time.
@@ -188,6 +241,7 @@ void Watch::report_timeout(ProcessId process, const std::string& reason) {
 
 void Watch::kill_job() {
   has_killed_ = true;
+  tracer_.expect_kills();
   const auto send = [&](int signal) {
     for (const ProcessId process : reader_.processes_with_orphans())
       kill(static_cast<pid_t>(process), signal);

@@ -31,9 +31,12 @@ class Watch {
   void keep_watch();
   void carefully(const std::function<void()>& step);
   void look_for_stall();
+  void report_stall();
   void note_progress();
   void with_report(const std::string& reason, const std::function<void(const Report&)>& use);
   void report_crash(const Crash& crash);
+  void report_kill(const Crash& crash, const std::string& reason);
+  void note_death(const Process& process);
   void report_timeout(ProcessId process, const std::string& reason);
   void kill_job();
 
@@ -47,10 +50,14 @@ class Watch {
   Moment last_look_ = SteadyClock::now();
   Moment next_look_;
   Duration without_progress_{};
+  Duration without_doubt_{};  // That the job stands still.
+  std::string last_doubt_;
   int looks_without_progress_ = 0;
   bool has_reported_stall_ = false;
   size_t crash_reports_ = 0;
-  std::set<ProcessId> timed_out_with_;  // Those that the report of a timeout has covered.
+  size_t kills_ = 0;
+  std::multimap<std::optional<ProcessId>, Death> deaths_;  // By parent.
+  std::set<ProcessId> timed_out_with_;                     // Those that the report of a timeout has covered.
 
   std::mutex mutex_;
   std::condition_variable news_;

@@ -47,6 +47,19 @@ std::unordered_set<ThreadId> threads_that_run_during(const std::function<void()>
   return running;
 }
 
+using SleepCounts = std::unordered_map<ThreadId, uint64_t>;
+
+// Of the threads that a stop may leave asleep. Most wait on a futex, and those are stopped.
+SleepCounts count_sleeps(System& system, ProcessId pid, const KernelStates& states) {
+  SleepCounts counts;
+  for (const auto& [tid, state] : states) {
+    if (!state || state->state != 'S' || !state->system_call || name_of(*state->system_call) == "futex")
+      continue;
+    if (const auto count = system.times_slept(pid, tid)) counts[tid] = *count;
+  }
+  return counts;
+}
+
 bool has_new_thread(System& system, ProcessId pid, const std::vector<NativeThread>& threads) {
   std::unordered_set<ThreadId> known{pid};  // The main thread stays listed after its end.
   for (const NativeThread& thread : threads) known.insert(thread.tid);
@@ -72,6 +85,7 @@ Result<ProcessCopy> copy_process(Target& target, System& system,
   copy.main_thread_sleeps = system.times_slept(pid, pid);
   copy.survey = survey_waits(system, pid, before, options.following);
 
+  const SleepCounts sleeps = count_sleeps(system, pid, before);
   const auto stopped = target.while_stopped([&](const std::vector<NativeThread>& threads) {
     for (const NativeThread& thread : threads) copy.threads.push_back({thread, before[thread.tid]});
     copy.was_stopped = target.motion() != Motion::running;
@@ -92,7 +106,11 @@ Result<ProcessCopy> copy_process(Target& target, System& system,
   if (!stopped) return tl::unexpected(stopped.error());
 
   for (CopiedThread& thread : copy.threads) {
-    if (!thread.kernel) thread.kernel = system.kernel_state(pid, thread.native.tid);
+    const ThreadId tid = thread.native.tid;
+    if (!thread.kernel) thread.kernel = system.kernel_state(pid, tid);
+    if (thread.native.left_asleep &&
+        !(sleeps.contains(tid) && sleeps.at(tid) == system.times_slept(pid, tid)))
+      copy.torn.insert(tid);
   }
   describe_outputs(copy.loops, system, pid);
   return copy;

@@ -41,7 +41,7 @@ struct ProcessCopy {
   std::unique_ptr<FrozenMemory> frozen;
   std::unique_ptr<python::Markers> markers;
   bool was_stopped = true;
-  std::unordered_set<ThreadId> torn;  // If it was not: the threads that ran while it was read.
+  std::unordered_set<ThreadId> torn;  // The threads that were not stopped, and ran while it was read.
   CopiedLockUses lock_uses;
   CopiedLoops loops;
   bool has_all_threads = true;                 // False if one started meanwhile.

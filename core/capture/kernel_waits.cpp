@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/base/scan.h"
 #include "core/python/limits.h"
 #include "core/target/system_calls.h"
 
@@ -47,8 +48,12 @@ std::optional<Wait> KernelWaits::of(const CopiedThread& thread) {
                     : kernel         ? kernel->system_call
                                      : std::nullopt;
   auto wait = call ? of(*call, kernel) : std::nullopt;
-  if (wait && wait->kind == WaitKind::socket && native.registers)
-    wait->timed = native.registers->call_is_interrupted;
+  if (!wait || wait->kind != WaitKind::socket || !native.registers) return wait;
+  const bool sends = contains_any(name_of(*call), {"send", "write", "connect"});
+  // A wait that may have a timeout proves nothing.
+  wait->timed = native.left_asleep
+                    ? system_.socket_has_timeout(process_, as_int(call->arguments[0]), sends).value_or(true)
+                    : native.registers->call_is_interrupted;
   return wait;
 }
 

@@ -28,6 +28,9 @@ inline constexpr size_t lock_function_frames = 8;  // From a system call to the 
 // Crashes and samples
 inline constexpr size_t failure_frames = 64;  // The innermost, searched for why a thread fails.
 
+// Recording
+inline constexpr size_t described_waits = 10'000;  // That are remembered, of one process.
+
 // Files
 inline constexpr size_t source_file_bytes = 16 * MiB;
 inline constexpr size_t source_line_length = 400;

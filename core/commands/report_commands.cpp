@@ -4,6 +4,7 @@
 #include <memory>
 #include <ostream>
 
+#include "core/commands/profile_files.h"
 #include "core/commands/report_files.h"
 #include "core/diagnose/analyse.h"
 #include "core/report/missing_files.h"
@@ -17,6 +18,7 @@ struct Request {
   CaptureOptions capture;
   std::vector<std::string> rule_files;
   ReportFiles files;
+  ProfileFile profile_file;
   std::string color = "auto";
   bool fail_on_fault = false;
 };
@@ -28,6 +30,10 @@ Result<ExitStatus> report(SnapshotSource& source, Request& request, Console& con
   }
   if (view.python_only && view.native_only) return fail_usage("--python and --native exclude each other");
   if (auto checked = request.files.check(view); !checked) return tl::unexpected(checked.error());
+  if (auto checked = request.profile_file.check(); !checked) return tl::unexpected(checked.error());
+  if (request.profile_file.replaces_text() && (view.json || request.files.replace_text()))
+    return fail_usage("two reports would go to standard output", "Give each a file of its own.");
+  const bool prints_text = !request.files.replace_text() && !request.profile_file.replaces_text();
   view.color = request.color == "auto" ? console.color : request.color == "always";
   view.width = console.width;
   if (view.page == Page::stacks) request.capture.following = Following::cycles;
@@ -37,13 +43,26 @@ Result<ExitStatus> report(SnapshotSource& source, Request& request, Console& con
   request.capture.rules = &*rules;
   const auto snapshot = source.snapshot(view, request.capture, console);
   if (!snapshot) return tl::unexpected(snapshot.error());
+  const auto lacks_profile = [](const Process& process) {
+    return !process.profile || process.profile->is_history;
+  };
+  if (is_recording(*snapshot) && std::ranges::any_of(snapshot->processes, lacks_profile))
+    return fail("a recording merges only with other recordings", "Give it to a command of its own.");
   const Report analysed = analyse(*snapshot, *rules);
-  auto shown = request.files.replace_text() ? Result<void>() : render(analysed, view, console.out);
-  if (shown && view.full && !view.json && !request.files.replace_text())
-    print_missing_files(*snapshot, console.out);
+  auto shown = prints_text ? render(analysed, view, console.out) : Result<void>();
+  if (shown && view.full && !view.json && prints_text) print_missing_files(*snapshot, console.out);
   console.out.flush();
   for (const std::string& warning : snapshot->warnings) print_warning(console, warning);
-  if (shown) shown = request.files.save(analysed, view, console);
+  if (!shown && view.page == Page::profile) {
+    // The samples cannot be taken again, so the files get all of them.
+    view.threads.clear();
+    view.ranks.clear();
+  }
+  if (shown || view.page == Page::profile) {
+    const auto exported = request.profile_file.save(analysed, view, console);
+    const auto saved = request.files.save(analysed, view, console);
+    if (shown) shown = saved ? exported : saved;
+  }
   if (!shown) return tl::unexpected(shown.error());
   const bool fails = request.fail_on_fault && std::ranges::any_of(analysed.findings, &Finding::is_fault);
   return fails ? ExitStatus::fault : ExitStatus::success;
@@ -68,7 +87,10 @@ Command report_command(SnapshotSource& source, Page page, std::string_view name,
       {"--color", "WHEN", "auto, always or never", &request->color},
       {"--fail-on-fault", "", "End with status 3 if a finding names a fault", &request->fail_on_fault},
   };
-  if (page != Page::threads) {
+  if (page == Page::profile) {
+    options.push_back({"--cpu", "", "Show CPU time, not wall time", &view.cpu_time});
+    std::ranges::copy(request->profile_file.options(), std::back_inserter(options));
+  } else if (page != Page::threads) {
     options.push_back({"--locals", "", "Show the variables of Python frames, which may hold secrets",
                        &request->capture.locals});
   }
@@ -95,6 +117,10 @@ std::vector<Command> report_commands(SnapshotSource& source) {
 Command job_command(SnapshotSource& source) {
   return report_command(source, Page::summary, "job",
                         "Show all the processes of a job, and which rank holds it up.");
+}
+
+Command record_command(SnapshotSource& source) {
+  return report_command(source, Page::profile, "record", "Show where a process or a job spends its time.");
 }
 
 }  // namespace unknot

@@ -22,5 +22,7 @@ class SnapshotSource {
 // `source` must outlive the commands.
 std::vector<Command> report_commands(SnapshotSource& source);
 Command job_command(SnapshotSource& source);
+// The source must give a recording.
+Command record_command(SnapshotSource& source);
 
 }  // namespace unknot

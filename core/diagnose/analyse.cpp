@@ -13,8 +13,11 @@
 #include "core/diagnose/inferred_waits.h"
 #include "core/diagnose/job/job_findings.h"
 #include "core/diagnose/job/work_findings.h"
+#include "core/diagnose/killed.h"
 #include "core/diagnose/lock_owners.h"
 #include "core/diagnose/pool_workers.h"
+#include "core/diagnose/profile/profile_findings.h"
+#include "core/diagnose/profile/read_profiles.h"
 #include "core/reading/groups.h"
 #include "core/reading/job_reading.h"
 
@@ -24,10 +27,13 @@ namespace {
 // A pure function of the report, whose findings are those of the analyses before it.
 using Analysis = std::vector<Finding> (*)(const Report&);
 
-std::vector<Analysis> analyses() {
+std::vector<Analysis> analyses(const Snapshot& snapshot) {
+  // A recording has each thread from another moment, which proves no fault.
+  if (is_recording(snapshot)) return {find_slow_ranks, find_hot_spots};
   return {
       // Those that look for faults come first.
-      find_exceptions, find_crashes, find_deadlocks, find_job_faults, find_waits_for_data, find_activity,
+      find_kills,      find_exceptions,     find_crashes,  find_deadlocks,
+      find_job_faults, find_waits_for_data, find_activity,
   };
 }
 
@@ -59,7 +65,7 @@ bool follows_from_crash(const Report& report, const Finding& finding) {
 }
 
 void add_findings(Report& report) {
-  for (const Analysis analysis : analyses()) {
+  for (const Analysis analysis : analyses(report.snapshot)) {
     for (Finding& finding : analysis(report)) {
       if (follows_from_crash(report, finding)) continue;
       const auto place = std::ranges::upper_bound(report.findings, importance(finding), {}, importance);
@@ -87,7 +93,9 @@ Report analyse(const Snapshot& snapshot, const Rules& rules) {
   name_workers(report);
   report.job = read_job(report);
   report.graph = build_wait_graph(report);
+  report.profile = read_profiles(snapshot, rules);
   add_findings(report);
+  add_deaths(report);
   drop_waits_of_crashed(report);
   drop_watchdog_echoes(report);
   report.groups = group_threads(report);

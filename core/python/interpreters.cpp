@@ -53,6 +53,13 @@ void read_collector(const Objects& objects, const Runtime& runtime, Address inte
 
 }  // namespace
 
+bool may_collect_garbage(const Objects& objects, const Runtime& runtime, const ThreadState& state) {
+  Interpreters found;
+  read_collector(objects, runtime, state.interpreter, found);
+  if (found.collecting_garbage != true) return false;
+  return objects.layout.free_threaded || gil_holder(objects, runtime, state.interpreter) == state.address;
+}
+
 Interpreters read_interpreters(const Objects& objects, const Runtime& runtime) {
   const Layout& layout = objects.layout;
   Interpreters all;

@@ -31,4 +31,7 @@ struct Interpreters {
 
 Interpreters read_interpreters(const Objects& objects, const Runtime& runtime);
 
+// Whether its interpreter collects garbage, and no other thread holds the GIL.
+bool may_collect_garbage(const Objects& objects, const Runtime& runtime, const ThreadState& state);
+
 }  // namespace unknot::python

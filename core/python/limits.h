@@ -20,6 +20,7 @@ inline constexpr size_t objects_searched_for_names = 200'000;
 inline constexpr size_t interpreters = 10'000;
 inline constexpr size_t name_length = 4 * KiB;
 inline constexpr size_t line_table_bytes = 16 * MiB;
+inline constexpr size_t cached_code_objects = 100'000;  // Of one process that is recorded.
 inline constexpr size_t dict_entries = 1'000'000;
 
 // Python values

@@ -20,6 +20,7 @@ enum class FindingKind : uint8_t {
   busy,
   blocked,
   stuck_collective,
+  slow_rank,
 };
 
 struct Finding {
@@ -36,7 +37,9 @@ struct Finding {
   std::vector<ThreadRef> queued;  // Stuck behind those at fault.
   bool is_inconclusive = false;   // It names no fault, but the facts do not rule one out.
 
-  bool is_fault() const { return kind != FindingKind::busy && kind != FindingKind::blocked; }
+  bool is_fault() const {
+    return kind != FindingKind::busy && kind != FindingKind::blocked && kind != FindingKind::slow_rank;
+  }
 };
 
 }  // namespace unknot

@@ -29,6 +29,7 @@ struct Group {
 };
 
 struct JobReading;
+struct ProfileReading;
 
 struct Report {
   const Snapshot& snapshot;
@@ -39,6 +40,7 @@ struct Report {
   std::shared_ptr<const JobReading> job;                           // Null unless some process has a rank.
   WaitGraph graph;
   const Rules* rules = nullptr;
+  std::shared_ptr<const ProfileReading> profile;  // Null unless some process has one.
 
   const Process& process(ThreadRef ref) const { return snapshot.processes[ref.process]; }
   const Thread& thread(ThreadRef ref) const { return process(ref).threads[ref.thread]; }

@@ -158,19 +158,20 @@ class JsonPage {
     json_.close(']');
   }
 
-  void value(const Task& task) { unfolded(task); }
-  void value(const Work& work) { unfolded(work); }
+  void value(const Task& task) { unfolded(task, task.stack); }
+  void value(const Work& work) { unfolded(work, work.stack); }
+  void value(const Profile& profile) { unfolded(profile, profile.frames); }
 
   // The rules fold only the frames of threads.
   template <class T>
-  void unfolded(const T& owner) {
-    const std::vector<bool> none_folded(owner.stack.frames().size());
+  void unfolded(const T& owner, const Stack& stack) {
+    const std::vector<bool> none_folded(stack.frames().size());
     json_.new_line();
     json_.open('{');
     json_fields(owner, [&](std::string_view name, const auto& member, Written written) {
       if (name != "frames") return field(name, member, written);
       json_.key(name);
-      frames(owner.stack, none_folded);
+      frames(stack, none_folded);
     });
     json_.close('}');
   }

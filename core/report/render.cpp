@@ -9,7 +9,10 @@ Result<void> render(const Report& report, const View& view, std::ostream& out) {
     if (view.json) return write_json(report, selection, view, out);
     Screen screen(out, view);
     switch (view.page) {
-      case Page::summary: return print_summary(report, selection, view, screen);
+      case Page::summary:
+      case Page::profile:
+        return is_recording(report.snapshot) ? print_profile(report, view, screen)
+                                             : print_summary(report, selection, view, screen);
       case Page::stacks: return print_stacks(report, selection, view, screen);
       case Page::tasks: return print_tasks(report, selection, view, screen);
       case Page::threads: return print_threads(report, selection, screen);

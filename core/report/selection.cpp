@@ -51,6 +51,15 @@ Result<Selection> select_threads(const Report& report, const View& view) {
       std::erase_if(unmatched, [&](const std::string& word) { return is_called(report.thread(ref), word); });
     }
   }
+  // A profile also has the threads that have ended.
+  for (const Process& process : report.snapshot.processes) {
+    if (!process.profile || process.profile->is_history) continue;
+    for (const ProfiledThread& thread : process.profile->threads) {
+      std::erase_if(unmatched, [&](const std::string& word) {
+        return is_called({.tid = thread.tid, .name = thread.name}, word);
+      });
+    }
+  }
   if (!unmatched.empty()) {
     return fail_usage(fmt::format("no thread has the id, number or name '{}'", unmatched.front()),
                       "`unknot threads` lists them.");

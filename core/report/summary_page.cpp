@@ -42,6 +42,7 @@ class SummaryPage {
     print_processes(screen);
     print_findings(screen);
     if (shows_job()) print_rank_classes(report_, view_, screen);
+    print_last_moves(report_, view_, screen);
     const Groups groups = selection_.groups;
     if (view_.full) return print_all(groups, screen);
     // Whoever names a thread wants its stack, idle or not.

@@ -9,7 +9,7 @@
 
 namespace unknot {
 
-enum class Page : uint8_t { summary, stacks, threads, findings, tasks };
+enum class Page : uint8_t { summary, stacks, threads, findings, tasks, profile };
 
 struct View {
   Page page = Page::summary;
@@ -21,6 +21,8 @@ struct View {
   size_t width = 120;
   std::vector<std::string> threads;  // Ids or names; none means all.
   std::vector<int> ranks;
+  bool cpu_time = false;  // A profile is shown in CPU time, not wall time.
+  size_t height = 56;     // Lines for a profile.
 };
 
 }  // namespace unknot

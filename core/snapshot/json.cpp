@@ -217,6 +217,11 @@ Result<void> add_report(Snapshot& snapshot, SavedReport report, const ReportPars
     return fail("the saved report is damaged: " + (problem.empty() ? "it has no \"processes\"" : problem),
                 "Save it again with --json.");
   }
+  if (std::ranges::any_of(*report.processes, [](const Process& process) {
+        return process.profile && !process.profile->is_sound();
+      }))
+    return fail("the saved report is damaged: a profile has a number that is out of range",
+                "Record it again.");
   append(snapshot,
          Snapshot{*std::move(report.processes), std::move(report.warnings), std::move(report.hosts)});
   return {};

@@ -225,6 +225,20 @@ void json_fields(MaybeConst<Task> auto& task, auto&& field) {
   field("frames", task.stack, Written::always);
 }
 
+void json_fields(MaybeConst<Kill> auto& kill, auto&& field) {
+  field("resident_bytes", kill.resident_bytes, Written::always);
+  field("limit_bytes", kill.limit_bytes, Written::always);
+  field("by_oom_killer", kill.by_oom_killer, Written::always);
+}
+
+void json_fields(MaybeConst<Death> auto& death, auto&& field) {
+  field("pid", death.pid, Written::always);
+  field("rank", death.rank, Written::always);
+  field("name", death.name, Written::always);
+  field("signal", death.signal, Written::always);
+  field("time", death.time, Written::always);
+}
+
 void json_fields(MaybeConst<Signal> auto& signal, auto&& field) {
   field("name", signal.name, Written::always);
   field("code", signal.code, Written::always);
@@ -237,6 +251,7 @@ void json_fields(MaybeConst<Signal> auto& signal, auto&& field) {
   field("sp", signal.sp, Written::if_set);
   field("handled", signal.handled, Written::if_set);
   field("mapped_file", signal.mapped_file, Written::if_set);
+  field("kill", signal.kill, Written::if_set);
 }
 
 void json_fields(MaybeConst<ThreadSample> auto& thread, auto&& field) {
@@ -323,6 +338,39 @@ void json_fields(MaybeConst<PythonLoop> auto& loop, auto&& field) {
   field("actions", loop.actions, Written::if_set);
 }
 
+void json_fields(MaybeConst<ProfileCount> auto& count, auto&& field) {
+  field("stack", count.state.stack, Written::always);
+  field("samples", count.samples, Written::always);
+  field("sleeps", count.sleeps, Written::if_set);
+  field("running", count.state.running, Written::if_set);
+  field("collecting_garbage", count.state.collecting_garbage, Written::if_set);
+  field("wait", count.state.wait, Written::if_set);
+  field("name", count.state.name, Written::if_set);
+  field("lock", count.state.lock, Written::if_set);
+  field("holder", count.state.holder, Written::if_set);
+}
+
+void json_fields(MaybeConst<ProfiledThread> auto& thread, auto&& field) {
+  field("tid", thread.tid, Written::always);
+  field("name", thread.name, Written::always);
+  field("cpu_seconds", thread.cpu_seconds, Written::always);
+  field("last_moved", thread.last_moved, Written::if_set);
+  field("counts", thread.counts, Written::always);
+}
+
+void json_fields(MaybeConst<Profile> auto& profile, auto&& field) {
+  field("history", profile.is_history, Written::if_set);
+  field("rate", profile.rate, Written::always);
+  field("seconds", profile.seconds, Written::always);
+  field("rounds", profile.rounds, Written::always);
+  field("torn", profile.torn, Written::always);
+  field("collectives", profile.collectives, Written::if_set);
+  field("frames", profile.frames, Written::always);
+  field("node_frames", profile.node_frames, Written::always);
+  field("node_callers", profile.node_callers, Written::always);
+  field("threads", profile.threads, Written::always);
+}
+
 void json_fields(MaybeConst<Process> auto& process, auto&& field) {
   field("pid", process.pid, Written::always);
   field("parent", process.parent, Written::always);
@@ -350,6 +398,8 @@ void json_fields(MaybeConst<Process> auto& process, auto&& field) {
   field("main_thread_sleeps", process.main_thread_sleeps, Written::if_set);
   field("forked", process.forked, Written::if_set);
   field("plain_locks", process.plain_locks, Written::if_set);
+  field("profile", process.profile, Written::if_set);
+  field("deaths", process.deaths, Written::if_set);
 }
 
 }  // namespace unknot

@@ -15,6 +15,11 @@ inline constexpr size_t written_records = 20'000'000;  // Likewise, the items of
 inline constexpr size_t json_known_stacks_bytes = 64 * MiB;
 inline constexpr size_t json_stack_text_bytes = 512 * KiB;
 
+// The profile of one process
+inline constexpr size_t profile_depth = 2'000;        // Frames of one stack.
+inline constexpr size_t profile_frames = 10'000'000;  // Of all its distinct stacks.
+inline constexpr size_t profile_threads = 20'000;     // The later ones count as one.
+
 // Pasted text
 inline constexpr size_t text_line_bytes = 16 * MiB;
 

@@ -8,6 +8,15 @@
 
 namespace unknot {
 
+// What was known of a process at the moment when SIGKILL ended it.
+struct Kill {
+  std::optional<int64_t> resident_bytes;
+  std::optional<int64_t> limit_bytes;  // Of its cgroup.
+  std::optional<bool> by_oom_killer;   // Nothing if no cgroup counts those kills.
+
+  bool operator==(const Kill&) const = default;
+};
+
 struct Signal {
   Text name;                // "SIGSEGV". Numbers differ between systems, so they are not kept.
   std::optional<int> code;  // Linux's si_code: not above 0 if a process sent the signal.
@@ -23,6 +32,7 @@ struct Signal {
   std::optional<Address> sp;
   bool handled = false;  // A handler ran for it, and then ended the process with a signal of its own.
   Text mapped_file;      // At the fault address.
+  std::optional<Kill> kill;
 
   bool operator==(const Signal&) const = default;
 };

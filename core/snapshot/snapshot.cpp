@@ -10,4 +10,10 @@ void append(Snapshot& all, Snapshot part) {
   std::ranges::move(part.hosts, std::back_inserter(all.hosts));
 }
 
+bool is_recording(const Snapshot& snapshot) {
+  return std::ranges::any_of(snapshot.processes, [](const Process& process) {
+    return process.profile && !process.profile->is_history;
+  });
+}
+
 }  // namespace unknot

@@ -12,6 +12,7 @@
 #include "core/snapshot/kernel_state.h"
 #include "core/snapshot/loop.h"
 #include "core/snapshot/plain_lock.h"
+#include "core/snapshot/profile.h"
 #include "core/snapshot/sample.h"
 #include "core/snapshot/signal.h"
 #include "core/snapshot/stack.h"
@@ -56,6 +57,15 @@ struct MissingFile {
   bool operator==(const MissingFile&) const = default;
 };
 
+// A process of the job that a signal ended before the snapshot was taken.
+struct Death {
+  ProcessId pid = 0;
+  std::optional<int> rank;
+  Text name;
+  Text signal;
+  double time = 0;
+};
+
 struct Process {
   Origin origin = Origin::live;
   std::optional<ProcessId> pid;
@@ -83,6 +93,8 @@ struct Process {
   std::vector<PlainLock> plain_locks;  // Those that a thread waits for.
   std::vector<PythonLoop> loops;  // Only if they were asked for. They are not saved, since they hold values.
   std::optional<int64_t> main_thread_sleeps;  // Of a rank: how often it has gone to sleep.
+  std::optional<Profile> profile;
+  std::vector<Death> deaths;  // Of its children, as `unknot run` saw them.
 };
 
 struct Snapshot {
@@ -92,6 +104,9 @@ struct Snapshot {
 };
 
 void append(Snapshot& all, Snapshot part);
+
+// Whether `unknot record` made it, or a part of it.
+bool is_recording(const Snapshot& snapshot);
 
 // A thread of a snapshot, by its indices.
 struct ThreadRef {

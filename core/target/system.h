@@ -74,6 +74,11 @@ class System {
     return {};
   }
 
+  // Whether SO_SNDTIMEO or SO_RCVTIMEO is set.
+  virtual std::optional<bool> socket_has_timeout(ProcessId /*process*/, int /*number*/, bool /*sending*/) {
+    return std::nullopt;
+  }
+
   // The clock of std::chrono::steady_clock.
   virtual std::optional<double> monotonic_seconds() { return std::nullopt; }
 };

@@ -39,6 +39,7 @@ struct NativeThread {
   std::optional<int> number;  // The debugger's.
   Text name;
   std::optional<Registers> registers;  // Missing if the thread was not stopped.
+  bool left_asleep = false;  // A stop could have ended its system call. It may wake while it is read.
 };
 
 // An inlined call is a frame of its own, and shares pc, sp and cfa with the real frame that follows it.

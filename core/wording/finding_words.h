@@ -15,7 +15,7 @@ namespace unknot {
 constexpr auto json_names(FindingKind) {
   return std::to_array<std::string_view>({"deadlock", "abandoned-lock", "crash", "exception", "straggler",
                                           "collective-mismatch", "missing-rank", "busy", "blocked",
-                                          "stuck-collective"});
+                                          "stuck-collective", "slow-rank"});
 }
 
 constexpr auto json_names(ActorKind) {
@@ -32,6 +32,7 @@ constexpr auto json_names(AssumptionKind) {
 
 // "Abandoned lock (likely): ...", "No fault found: ..."
 inline std::string finding_title(const Finding& finding) {
+  if (finding.kind == FindingKind::slow_rank) return "Slow rank: " + finding.summary;
   if (!finding.is_fault())
     return (finding.is_inconclusive ? "Cannot tell: " : "No fault found: ") + finding.summary;
   std::string title(json_names(finding.kind).at(static_cast<size_t>(finding.kind)));

@@ -9,6 +9,7 @@ from harness.gpu_jobs import GpuJob, cuda_torches
 from harness.jobs import Job, own_network
 from harness.matrix import DEBIAN
 from harness.program import Program, wait_until
+from harness.recordings import PACED_RANKS
 from harness.reports import unknot
 from harness.settings import FIXTURES
 from harness.supervised import NATIVE_JOB
@@ -66,6 +67,15 @@ def hung_gpu_job(desk):
 def hung_job(desk):
     with Job(DEBIAN, "worker-file", ranks=4) as job:
         job.settled_report()
+        desk.pid = job.pid
+        yield {}
+
+
+@contextlib.contextmanager
+def slow_job(desk):
+    script = desk.folder / "train.py"
+    script.write_text("import time\ntime.sleep(3)\n")
+    with Job(DEBIAN, "always", ranks=3, script=PACED_RANKS) as job:
         desk.pid = job.pid
         yield {}
 
@@ -145,6 +155,7 @@ EXAMPLES = {
     "json.md#json": (DEADLOCK, None),
     "limits.md#limits": (nothing, None),
     "limits.md#memory": (long_log, None),
+    "record.md#a-slow-job": (slow_job, None),
     "reports.md#the-summary": (live("torch/thread_pools.py", launcher=own_network), None),
     "run.md#running-a-job-under-unknot": (native_job, None),
     "values.md#variables": (live("values/scopes.py"), None),

@@ -12,6 +12,8 @@ ONLY_IN_DEBUGGERS = re.compile(
 OPERANDS = {
     r"unknot( (bt|threads|why|tasks|gdb|lldb|watch))?( --(json|full|locals))*": "PID",
     r"unknot run": "-- COMMAND",
+    r"unknot record": "--duration 1 PID",
+    r"unknot top": "PID",
     r"unknot print": "EXPR",
     r"unknot -": "< issue.txt",
     r"unknot-layout": "--help",
@@ -19,6 +21,7 @@ OPERANDS = {
 
 PLACEHOLDERS = {
     r" \[(OPTIONS|(-- )?ARGUMENT\.\.\.|FILE)\]| ARGUMENT\.\.\.": "",
+    r"--duration 10\b": "--duration 1",
     r"\[(N|PATTERN)\]": r"\1",
     r"(?<!-- )\bCOMMAND\.\.\.": "-- COMMAND",
     r"\bCOMMAND\b": "python train.py",
@@ -39,6 +42,8 @@ PLACEHOLDERS = {
     r"\bbuild/bin/": "",
     r"/opt/python/include": "/usr/include",
     r"/opt/python/lib/": "",
+    r"^unknot record \$pid$": "unknot record --duration 1 $pid",
+    r"^unknot top \$pid$": 'script -qec "unknot top --duration 1 $pid" /dev/null',
 }
 
 

@@ -35,7 +35,9 @@ def python_functions(thread):
 
 
 def faults(found):
-    return [finding for finding in found["findings"] if finding["kind"] not in ("busy", "blocked")]
+    return [
+        finding for finding in found["findings"] if finding["kind"] not in ("busy", "blocked", "slow-rank")
+    ]
 
 
 def report_with_fault(program):

@@ -29,6 +29,7 @@ class Supervised(Program):
         super().__init__("/bin/sh", "-c", script, "sh", *words, ready=ready, env=env)
 
     def errors(self):
+        wait_until((self.folder / "stderr").exists, "it has started")
         return (self.folder / "stderr").read_text()
 
     def reports(self, occasion="*"):

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from harness.program import wait_until
 from harness.reports import functions, threads, unknot
 from harness.settings import FIXTURES, TIMEOUT, UNKNOT
 from harness.supervised import NATIVE_JOB, Supervised
@@ -97,7 +98,11 @@ def test_a_job_that_cannot_be_traced_runs_with_a_warning():
 @pytest.mark.parametrize("command", ["bt", "job"])
 def test_a_traced_job_says_how_to_get_its_report(command):
     with Supervised("--signal RTMIN+1", [*CRASH, "hang"], ready=True) as job:
-        result = unknot(command, job.descendants()[0])
+        # A thread that sleeps in a read needs no stop.
+        job.process.stdin.write(b"\n")
+        pid = job.descendants()[0]
+        wait_until(lambda: " hang " in unknot("bt", "--no-stop", pid).stdout, "it hangs")
+        result = unknot(command, pid)
         request = f"kill -{signal.SIGRTMIN + 1} {job.pid}"
         assert result.returncode == 0
         assert request in result.stderr

@@ -42,9 +42,10 @@ def test_the_words_belong_to_the_command(start):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL, signal.SIGPIPE, signal.SIGUSR2])
-def test_death_by_a_signal(number):
-    result = unknot("run", "--", "sh", "-c", f"kill -{number.value} $$")
-    assert (result.returncode, result.stderr) == (-number, "")
+def test_death_by_a_signal(number, tmp_path):
+    result = unknot("run", "-o", tmp_path, "--", "sh", "-c", f"kill -{number.value} $$")
+    assert result.returncode == -number
+    assert "dies of SIGKILL" in result.stderr if number == signal.SIGKILL else result.stderr == ""
 
 
 def test_an_uncaught_exception_just_exits(tmp_path):

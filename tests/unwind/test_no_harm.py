@@ -45,14 +45,20 @@ def states(program):
     return found
 
 
+def first_worker(program):
+    """The main thread sleeps in a read, and is left asleep."""
+    return next(tid for tid in program.tids() if tid != program.pid)
+
+
 @contextlib.contextmanager
 def dump_in_progress(program):
-    """Gives unknot's process at a moment when it has the main thread stopped, or has just ended."""
+    """Gives unknot's process at a moment when it has a thread stopped, or has just ended."""
+    worker = first_worker(program)
     command = [UNKNOT, "bt", str(program.pid)]
     with subprocess.Popen(
         command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=environment()
     ) as dump:
-        while dump.poll() is None and thread_state(program.pid, program.pid) != "t":
+        while dump.poll() is None and thread_state(program.pid, worker) != "t":
             time.sleep(0.00005)
         yield dump
 
@@ -60,12 +66,13 @@ def dump_in_progress(program):
 def kill_during_stops(program, signal_number, count):
     """Until that many kills have come while the target was stopped."""
     chance = random.Random(1)
+    worker = first_worker(program)
     deadline = time.monotonic() + TIMEOUT
     while count:
         assert time.monotonic() < deadline, "never caught the target stopped"
         with dump_in_progress(program) as dump:
             time.sleep(chance.choice([0, 0, 0.0005, 0.002]))
-            caught = thread_state(program.pid, program.pid) == "t"
+            caught = thread_state(program.pid, worker) == "t"
             dump.send_signal(signal_number)
         count -= caught and dump.returncode == -signal_number
         yield

@@ -1,4 +1,4 @@
-// Stopping all threads of a process for a moment, in a way that leaves no trace if we are killed.
+// Stopping the threads of a process for a moment, in a way that leaves no trace if we are killed.
 //
 // PTRACE_SEIZE and PTRACE_INTERRUPT send no signal. Stops are looked at, never collected (WNOWAIT), so the
 // kernel still holds any signal that a thread was about to get. When the tracer ends, however it ends, the
@@ -7,11 +7,12 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "core/snapshot/signal.h"
-#include "system/proc_files.h"
 #include "unwind/architecture.h"
+#include "unwind/live/tracee.h"
 
 namespace unknot {
 
@@ -19,20 +20,20 @@ struct FrozenThread {
   ThreadId tid = 0;
   std::string name;
   std::optional<architecture::RegisterSet> registers;  // Missing if it would not stop, or was left asleep.
-  bool left_asleep = false;  // It is blocked in a transfer, which a stop would cut short.
+  bool left_asleep = false;                            // See must_stay_asleep.
 };
 
 struct FreezeRefusal {
   ThreadId thread = 0;
 };
 
+// Threads that are known to repeat an interrupted call, so that they may be stopped in any sleep.
+using Interruptible = std::set<ThreadId>;
+
 // Calls `inspect` once, perhaps on another thread, unless tracing is refused. Threads come in no set order.
 std::optional<FreezeRefusal> while_frozen(const ProcFiles& files, ProcessId process,
-                                          const std::function<void(std::vector<FrozenThread>)>& inspect);
-
-// In a write, or in a receive that waits for all it has asked for. A stop would make the call return with
-// what it has so far, and not every program asks for the rest.
-bool sleeps_in_transfer(const ProcFiles& files, ProcessId process, ThreadId thread);
+                                          const std::function<void(std::vector<FrozenThread>)>& inspect,
+                                          const Interruptible& interruptible = {});
 
 // A thread has one tracer. So while a part of this program traces processes for good, `while_frozen` leaves
 // those to it. At most one exists.
@@ -44,15 +45,13 @@ class StandingTracer {
   virtual ~StandingTracer();
 
   // Nothing if it does not trace this process. Otherwise `thaw` must follow.
-  virtual std::optional<std::vector<FrozenThread>> freeze(ProcessId process) = 0;
+  virtual std::optional<std::vector<FrozenThread>> freeze(ProcessId process,
+                                                          const Interruptible& interruptible) = 0;
   virtual void thaw(ProcessId process) = 0;
   virtual std::optional<Signal> fatal_signal(ProcessId process) = 0;
 };
 
 // The signal that will end the process, once the standing tracer lets it.
 std::optional<Signal> held_signal(ProcessId process);
-
-// Linux 4.7 gave waitid the flag __WALL, without which it cannot wait for a traced thread.
-bool waitid_takes_threads();
 
 }  // namespace unknot

@@ -7,9 +7,7 @@
 #include "system/access.h"
 #include "unwind/elf/auxiliary_vector.h"
 #include "unwind/elf/loaded_image.h"
-#include "unwind/live/freeze.h"
 #include "unwind/live/process_memory.h"
-#include "unwind/unwinding_target.h"
 
 namespace unknot {
 namespace {
@@ -20,8 +18,13 @@ constexpr std::string_view unstopped_remark = "Python stacks may be torn, and th
 
 class LiveTarget final : public UnwindingTarget {
  public:
-  LiveTarget(ProcessId process, ThreadId living_thread, Stopping stopping, ModuleCache& modules)
-      : process_(process), stopping_(stopping), modules_(modules), memory_(files_, process, living_thread) {}
+  LiveTarget(ProcessId process, ThreadId living_thread, Stopping stopping, ModuleCache& modules,
+             Interruptible interruptible)
+      : process_(process),
+        stopping_(stopping),
+        interruptible_(std::move(interruptible)),
+        modules_(modules),
+        memory_(files_, process, living_thread) {}
 
   Result<void> prepare() {
     auto mappings = memory_.read_mappings();
@@ -75,14 +78,32 @@ class LiveTarget final : public UnwindingTarget {
       thread_count = found.size();
       if (!found.empty()) copy(keep(std::move(found)));
     };
-    if (const auto refusal =
-            stopping_ == Stopping::briefly ? while_frozen(files_, process_, inspect) : std::nullopt) {
+    if (const auto refusal = stopping_ == Stopping::briefly
+                                 ? while_frozen(files_, process_, inspect, interruptible_)
+                                 : std::nullopt) {
       warn(explain_unstopped(refusal->thread));
       stopping_ = Stopping::never;
     }
     if (stopping_ == Stopping::never) inspect(unstopped_threads());
     if (thread_count == 0) return exited();
-    return catch_up();
+    warn_of_unstoppable_threads();
+    return reread_mappings();
+  }
+
+  Result<void> reread_mappings() override {
+    auto mappings = memory_.read_mappings();
+    if (!mappings || mappings->empty()) {
+      warn(fmt::format("process {} exited while it was read: its stacks may be incomplete", process_));
+      return {};
+    }
+    const std::string start_values = files_.read(memory_.living_thread(), "auxv").value_or("");
+    if (!start_values.empty() && start_values != start_values_) {
+      return fail(fmt::format("process {} started another program while it was read", process_),
+                  "Try again.");
+    }
+    space().set_mappings(*std::move(mappings), auxiliary_value(start_values_, AT_ENTRY));
+    forget_names();
+    return {};
   }
 
  private:
@@ -121,16 +142,13 @@ class LiveTarget final : public UnwindingTarget {
     std::vector<NativeThread> threads;
     std::unordered_map<ThreadId, architecture::FrameRegisters> to_unwind(found.size());
     for (const FrozenThread& frozen : found) {
-      NativeThread& thread = threads.emplace_back(NativeThread{.tid = frozen.tid, .name = Text(frozen.name)});
+      NativeThread& thread = threads.emplace_back(
+          NativeThread{.tid = frozen.tid, .name = Text(frozen.name), .left_asleep = frozen.left_asleep});
       const auto registers = frozen.registers ? own_processor().thread_registers(*frozen.registers, memory_)
                                               : registers_from_kernel(frozen.tid);
       if (registers) thread.registers = registers->by_meaning;
       if (stopping_ == Stopping::never) continue;
-      if (frozen.left_asleep) {
-        left_asleep_.emplace_back(frozen.tid, registers ? registers->by_meaning.system_call : std::nullopt);
-      } else if (!frozen.registers) {
-        would_not_stop_.push_back(frozen.tid);
-      }
+      if (!frozen.registers && !frozen.left_asleep) would_not_stop_.push_back(frozen.tid);
       if (!registers) continue;
       memory_.keep_stack(registers->by_meaning, space());
       to_unwind.emplace(frozen.tid, registers->by_number);
@@ -139,35 +157,13 @@ class LiveTarget final : public UnwindingTarget {
     return threads;
   }
 
-  std::optional<architecture::ThreadRegisters> registers_from_kernel(ThreadId thread) const {
+  std::optional<architecture::ThreadRegisters> registers_from_kernel(ThreadId thread) {
     const auto entry = files_.kernel_entry(process_, thread);
-    return entry ? std::optional(architecture::from_kernel_entry(*entry)) : std::nullopt;
-  }
-
-  // What had to wait until the process runs again.
-  Result<void> catch_up() {
-    warn_of_unstoppable_threads();
-    warn_of_woken_writers();
-    auto mappings = memory_.read_mappings();
-    if (!mappings || mappings->empty()) {
-      warn(fmt::format("process {} exited while it was read: its stacks may be incomplete", process_));
-      return {};
-    }
-    const std::string start_values = files_.read(memory_.living_thread(), "auxv").value_or("");
-    if (!start_values.empty() && start_values != start_values_) {
-      return fail(fmt::format("process {} started another program while it was read", process_),
-                  "Try again.");
-    }
-    space().set_mappings(*std::move(mappings), auxiliary_value(start_values_, AT_ENTRY));
-    return {};
-  }
-
-  void warn_of_woken_writers() {
-    for (const auto& [thread, call] : std::exchange(left_asleep_, {})) {
-      if (call && files_.kernel_entry(process_, thread).value_or(KernelEntry{}).system_call == call) continue;
-      warn(fmt::format("thread {} was left to finish a transfer, and did so meanwhile: its stack may be torn",
-                       thread));
-    }
+    if (!entry) return std::nullopt;
+    auto registers = architecture::from_kernel_entry(*entry);
+    if (stopping_ != Stopping::never)
+      registers.by_meaning.thread_pointer = architecture::thread_pointer_of(thread, memory_);
+    return registers;
   }
 
   void warn_of_unstoppable_threads() {
@@ -253,23 +249,24 @@ class LiveTarget final : public UnwindingTarget {
   ProcFiles files_;
   ProcessId process_;
   Stopping stopping_;
+  Interruptible interruptible_;
   ModuleCache& modules_;
   ProcessMemory memory_;
   std::string start_values_;  // They change when the process calls exec.
   std::optional<std::unordered_multimap<std::string, std::string>> descriptors_;  // By their files' paths.
   std::vector<ThreadId> would_not_stop_;
-  std::vector<std::pair<ThreadId, std::optional<SystemCall>>> left_asleep_;
 };
 
 }  // namespace
 
-Result<std::unique_ptr<Target>> open_process(ProcessId id, Stopping stopping, ModuleCache& modules) {
+Result<std::unique_ptr<UnwindingTarget>> open_process(ProcessId id, Stopping stopping, ModuleCache& modules,
+                                                      const Interruptible& interruptible) {
   const ProcFiles files;
   const ProcessId process =
       parse_number<ProcessId>(status_field(files.read(id, "status").value_or(""), "Tgid")).value_or(id);
   const auto living = files.living_thread(process);
   if (!living) return tl::unexpected(explain_absence(files, process));
-  auto target = std::make_unique<LiveTarget>(process, *living, stopping, modules);
+  auto target = std::make_unique<LiveTarget>(process, *living, stopping, modules, interruptible);
   if (auto prepared = target->prepare(); !prepared) return tl::unexpected(prepared.error());
   return target;
 }

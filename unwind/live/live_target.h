@@ -3,14 +3,15 @@
 
 #include <memory>
 
-#include "core/target/target.h"
-#include "unwind/module.h"
+#include "unwind/live/freeze.h"
+#include "unwind/unwinding_target.h"
 
 namespace unknot {
 
 enum class Stopping : uint8_t { briefly, never };
 
 // `id` is the process's, or one of its threads'. Nothing is stopped yet. `modules` must outlive the result.
-Result<std::unique_ptr<Target>> open_process(ProcessId id, Stopping stopping, ModuleCache& modules);
+Result<std::unique_ptr<UnwindingTarget>> open_process(ProcessId id, Stopping stopping, ModuleCache& modules,
+                                                      const Interruptible& interruptible = {});
 
 }  // namespace unknot

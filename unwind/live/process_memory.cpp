@@ -11,25 +11,29 @@
 #include "unwind/maps_text.h"
 
 namespace unknot {
-namespace {
+
+size_t StackCopy::read_into(Address address, std::span<std::byte> buffer) const {
+  const uint64_t offset = address - begin;
+  if (offset >= size) return 0;
+  const size_t count = std::min(buffer.size(), size - offset);
+  std::memcpy(buffer.data(), &bytes[offset], count);
+  return count;
+}
 
 // The mappings are from before the stop: a thread may be newer, and the main stack may have grown.
-Address stack_end(const Registers& registers, const AddressSpace& space) {
+std::optional<Address> known_stack_end(const Registers& registers, const AddressSpace& space) {
   const Address sp = registers.sp;
   const Mapping* mapping = space.mapping_from(sp);
   const bool inside = mapping != nullptr && mapping->range.contains(sp);
   const auto within_reach = [&](Address end) { return end > sp && end - sp <= limits::stack_bytes; };
-  if (mapping != nullptr && mapping->path == "[stack]" && within_reach(mapping->range.end))
-    return mapping->range.end;
   // A thread's descriptor lies on top of its stack, whose mapping may have merged with its neighbours.
   const Address descriptor = registers.thread_pointer;
   if (within_reach(descriptor) && (!inside || mapping->range.contains(descriptor)))
     return page_start(descriptor) + page_size;
-  const Address limit = page_start(sp) + limits::foreign_stack_bytes;
-  return inside ? std::min(mapping->range.end, limit) : limit;
+  if (mapping != nullptr && mapping->path == "[stack]" && within_reach(mapping->range.end))
+    return mapping->range.end;
+  return std::nullopt;
 }
-
-}  // namespace
 
 bool ProcessMemory::find_living_thread() {
   const auto living = has_exited_ ? std::nullopt : files_.living_thread(process_);
@@ -69,28 +73,33 @@ size_t ProcessMemory::read_some(Address address, std::span<std::byte> buffer) {
 
 size_t ProcessMemory::read_kept(Address address, std::span<std::byte> buffer) const {
   const auto next = stacks_.upper_bound(address);
-  if (next == stacks_.end() || address < next->second.begin) return 0;
-  const auto& [end, copy] = *next;
-  const size_t count = std::min(buffer.size(), end - address);
-  std::memcpy(buffer.data(), &copy.bytes[address - copy.begin], count);
-  return count;
+  return next != stacks_.end() ? next->second.read_into(address, buffer) : 0;
 }
 
 // Whole pages, because readers cache pages.
-void ProcessMemory::keep_stack(const Registers& registers, const AddressSpace& space) {
-  const Address end = stack_end(registers, space);
-  // After an overflow, sp points into the guard below the stack.
+StackCopy ProcessMemory::copy_stack(const Registers& registers, const AddressSpace& space) {
   const Address own_page = page_start(registers.sp);
+  const Mapping* mapping = space.mapping_at(registers.sp);
+  const Address limit = own_page + limits::foreign_stack_bytes;
+  const Address end = known_stack_end(registers, space)
+                          .value_or(mapping != nullptr ? std::min(mapping->range.end, limit) : limit);
+  // After an overflow, sp points into the guard below the stack.
   for (const Address begin :
        {page_start(registers.sp - own_processor().red_zone), own_page, own_page + page_size}) {
-    if (begin >= end) return;
-    auto bytes = std::make_unique_for_overwrite<std::byte[]>(end - begin);
-    const size_t count = read_now(begin, {bytes.get(), end - begin});
-    if (count == 0) continue;
-    Copy& kept = stacks_[begin + count];  // Coroutines' stacks can share a mapping, and so an end.
-    if (!kept.bytes || begin < kept.begin) kept = {begin, std::move(bytes)};
-    return;
+    if (begin >= end) break;
+    StackCopy copy(begin, end - begin);
+    copy.size = read_now(begin, {copy.bytes.get(), copy.size});
+    if (copy.size > 0) return copy;
   }
+  return {};
+}
+
+void ProcessMemory::keep_stack(const Registers& registers, const AddressSpace& space) {
+  StackCopy copy = copy_stack(registers, space);
+  if (copy.size == 0) return;
+  StackCopy& kept =
+      stacks_[copy.begin + copy.size];  // Coroutines' stacks can share a mapping, and so an end.
+  if (!kept.bytes || copy.begin < kept.begin) kept = std::move(copy);
 }
 
 std::optional<std::vector<Mapping>> ProcessMemory::read_mappings() {

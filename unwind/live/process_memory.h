@@ -10,6 +10,24 @@
 
 namespace unknot {
 
+struct StackCopy final : Memory {
+  StackCopy() = default;
+  StackCopy(Address begin, size_t size)
+      : begin(begin), size(size), bytes(std::make_unique_for_overwrite<std::byte[]>(size)) {}
+
+  size_t read_some(Address address, std::span<std::byte> buffer) override {
+    return read_into(address, buffer);
+  }
+  size_t read_into(Address address, std::span<std::byte> buffer) const;
+
+  Address begin;
+  size_t size = 0;
+  std::unique_ptr<std::byte[]> bytes;
+};
+
+// Nothing for a coroutine's or a signal handler's stack.
+std::optional<Address> known_stack_end(const Registers& registers, const AddressSpace& space);
+
 class ProcessMemory final : public Memory {
  public:
   ProcessMemory(const ProcFiles& files, ProcessId process, ThreadId living_thread)
@@ -25,17 +43,13 @@ class ProcessMemory final : public Memory {
   bool is_forbidden();
 
   // The used part of the stack that `registers` point into.
+  StackCopy copy_stack(const Registers& registers, const AddressSpace& space);
   void keep_stack(const Registers& registers, const AddressSpace& space);
   void forget_stacks() { stacks_.clear(); }
 
   std::optional<std::vector<Mapping>> read_mappings();
 
  private:
-  struct Copy {
-    Address begin;
-    std::unique_ptr<std::byte[]> bytes;
-  };
-
   size_t read_now(Address address, std::span<std::byte> buffer);
   bool find_living_thread();
 
@@ -43,7 +57,7 @@ class ProcessMemory final : public Memory {
   ProcessId process_;
   ThreadId thread_;
   bool has_exited_ = false;
-  std::map<Address, Copy> stacks_;  // By their ends.
+  std::map<Address, StackCopy> stacks_;  // By their ends.
 };
 
 }  // namespace unknot

@@ -7,6 +7,7 @@
 #include "core/python/limits.h"
 #include "unwind/limits.h"
 #include "unwind/stack/derived_rule.h"
+#include "unwind/stack/frame_size.h"
 
 namespace unknot {
 namespace {
@@ -85,10 +86,42 @@ WalkEnd no_way_on(const WalkedFrame& frame, AddressSpace& space) {
                                 : fmt::format("no unwind information in {}", name)};
 }
 
-}  // namespace
+WalkEnd walk_from(FrameRegisters registers, bool in_call, AddressSpace& space, Memory& memory,
+                  const FrameVisitor& visit);
 
-WalkEnd walk_stack(FrameRegisters registers, AddressSpace& space, Memory& memory, const FrameVisitor& visit) {
-  bool in_call = false;
+// The kernel does not tell a sleeping thread's frame pointer, so a frame that needs it before any callee has
+// saved it must find it. Mostly the function's code says how far above sp it is. Otherwise it is the lowest
+// place that leads to a return address, and from there to the very start of the thread.
+std::optional<UnwindStep> step_without_frame_pointer(const WalkedFrame& frame, const UnwindRule* rule,
+                                                     FrameRegisters registers, AddressSpace& space,
+                                                     Memory& memory) {
+  const Processor& processor = registers.processor();
+  const bool rule_needs_it = rule != nullptr && !apply(*rule, registers, memory);
+  const auto step_with = [&](Address pointer) -> std::optional<UnwindStep> {
+    registers.set(processor.frame_pointer, pointer.value());
+    auto step = rule_needs_it ? apply(*rule, registers, memory) : std::nullopt;
+    if (const auto caller =
+            rule_needs_it ? std::nullopt : processor.caller_by_frame_pointer(registers, memory))
+      step = {caller->sp(), *caller};
+    return step && step->cfa > frame.sp && is_plausible(step->caller, space, memory) ? step : std::nullopt;
+  };
+  const FrameSize size = rule_needs_it ? frame_size_at(frame, space, memory) : FrameSize();
+  if (const auto step = size.exact ? step_with(frame.sp + *size.exact) : std::nullopt) return step;
+  size_t walked = 0;
+  for (uint64_t depth = size.at_least; depth < limits::frame_search_bytes; depth += sizeof(Address)) {
+    if (walked >= limits::frame_search_frames || !memory.read<Address>(frame.sp + depth)) break;
+    const auto step = step_with(frame.sp + depth);
+    if (!step || !step->caller.get(processor.frame_pointer)) continue;
+    const auto count = [&](const WalkedFrame&, const FrameRegisters&) { ++walked; };
+    if (walk_from(step->caller, true, space, memory, count).end == StackEnd::complete) return step;
+  }
+  return std::nullopt;
+}
+
+WalkEnd walk_from(FrameRegisters registers, bool in_call, AddressSpace& space, Memory& memory,
+                  const FrameVisitor& visit) {
+  const Processor& processor = registers.processor();
+  const bool lacks_frame_pointer = !registers.get(processor.frame_pointer);
   size_t stack_switches = 0;
   DerivedRules derived(space, memory);
   for (size_t count = 0; count < limits::frames_per_thread; ++count) {
@@ -97,11 +130,15 @@ WalkEnd walk_stack(FrameRegisters registers, AddressSpace& space, Memory& memory
     if (rule == nullptr) rule = derived.rule_for(frame, registers);
     if (rule != nullptr && registers.sp_is_lower_bound) settle_stack_pointer(*rule, registers, memory);
     const auto interrupted = rule == nullptr || rule->signal_frame
-                                 ? registers.processor().caller_of_trampoline(registers, memory)
+                                 ? processor.caller_of_trampoline(registers, memory)
                                  : std::nullopt;
-    const auto step = interrupted       ? UnwindStep{interrupted->sp(), *interrupted}
-                      : rule != nullptr ? apply(*rule, registers, memory)
-                                        : guess_step(frame, registers, space, memory);
+    auto step = interrupted       ? UnwindStep{interrupted->sp(), *interrupted}
+                : rule != nullptr ? apply(*rule, registers, memory)
+                                  : guess_step(frame, registers, space, memory);
+    const bool is_lost = (!step || !step->caller.get(processor.program_counter)) &&
+                         (rule != nullptr ? !rule->outermost : !is_at_arguments(frame.sp, memory));
+    if (is_lost && lacks_frame_pointer && !registers.get(processor.frame_pointer))
+      step = step_without_frame_pointer(frame, rule, registers, space, memory);
     if (step) frame.cfa = step->cfa;
     frame.signal_trampoline = interrupted || (rule != nullptr && rule->signal_frame);
     if (frame.signal_trampoline) frame.in_call = false;
@@ -111,13 +148,12 @@ WalkEnd walk_stack(FrameRegisters registers, AddressSpace& space, Memory& memory
     if (rule == nullptr && !step)
       return is_at_arguments(frame.sp, memory) ? WalkEnd() : no_way_on(frame, space);
     if (!step) return {StackEnd::broken, "a register or stack slot that leads to the caller is unknown"};
-    if (!step->caller.get(registers.processor().program_counter)) {
+    if (!step->caller.get(processor.program_counter)) {
       return {StackEnd::broken, fmt::format("the stack cannot be read near {:#x}", frame.cfa.value())};
     }
     registers = step->caller;
     in_call = !frame.signal_trampoline;
-    if (in_call && !space.is_code(registers.pc() - 1) &&
-        !registers.processor().caller_of_trampoline(registers, memory)) {
+    if (in_call && !space.is_code(registers.pc() - 1) && !processor.caller_of_trampoline(registers, memory)) {
       return {StackEnd::broken, fmt::format("the return address {:#x} is not code", registers.pc().value())};
     }
     // Signal handlers and coroutines have stacks of their own, so sp may fall now and then.
@@ -127,6 +163,12 @@ WalkEnd walk_stack(FrameRegisters registers, AddressSpace& space, Memory& memory
     }
   }
   return {StackEnd::truncated, fmt::format("over {} frames", limits::frames_per_thread)};
+}
+
+}  // namespace
+
+WalkEnd walk_stack(FrameRegisters registers, AddressSpace& space, Memory& memory, const FrameVisitor& visit) {
+  return walk_from(registers, false, space, memory, visit);
 }
 
 }  // namespace unknot

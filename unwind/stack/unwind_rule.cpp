@@ -105,7 +105,7 @@ std::optional<UnwindRule> read_unwind_rule(const Processor& processor, Dwarf_CFI
   if (tables == nullptr || dwarf_cfi_addrframe(tables, address, &row) != 0) return std::nullopt;
   const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> owner(row, std::free);
   UnwindRule rule;
-  const int return_address = dwarf_frame_info(row, nullptr, nullptr, &rule.signal_frame);
+  const int return_address = dwarf_frame_info(row, &rule.begin, &rule.end, &rule.signal_frame);
   Dwarf_Op* operations = nullptr;
   size_t count = 0;
   if (return_address < 0 || dwarf_frame_cfa(row, &operations, &count) != 0 || count == 0) return std::nullopt;

@@ -27,8 +27,9 @@ struct UnwindRule {
 
   Expression cfa;
   std::vector<SavedRegister> saved;
-  bool outermost = false;     // The tables say that there is no caller.
-  bool signal_frame = false;  // The caller was interrupted: its pc is no return address.
+  bool outermost = false;       // The tables say that there is no caller.
+  bool signal_frame = false;    // The caller was interrupted: its pc is no return address.
+  uint64_t begin = 0, end = 0;  // The file's addresses for which a table gives it.
 };
 
 std::optional<UnwindRule> read_unwind_rule(const Processor& processor, Dwarf_CFI_s* tables, uint64_t address);

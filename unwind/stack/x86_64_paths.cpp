@@ -154,4 +154,11 @@ std::optional<Path> path_to(Address goal, Memory& memory, const Path& start) {
   return search(memory, start, [&](const Path& path, const Instruction&) { return path.pc == goal; });
 }
 
+std::optional<Path> path_through_prologue(Memory& memory, const Path& start) {
+  return search(memory, start, [](Path path, const Instruction& step) {
+    carry_out(step, path);
+    return step.is_call() || is_branch(step) || is_jump(step) || !path.registers[rsp].is_sum();
+  });
+}
+
 }  // namespace unknot::x86_64

@@ -44,5 +44,7 @@ std::optional<Address> target_of(const Instruction& instruction, Memory& memory)
 using PathTest = std::function<bool(const Path&)>;
 std::optional<Path> path_to_return(Memory& memory, const Path& start, const PathTest& wanted);
 std::optional<Path> path_to(Address goal, Memory& memory, const Path& start);
+// Up to the first branch or call, or to just before the stack moves by an unknown amount.
+std::optional<Path> path_through_prologue(Memory& memory, const Path& start);
 
 }  // namespace unknot::x86_64

@@ -1,5 +1,7 @@
 #include "core/diagnose/stall/progress_history.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -11,6 +13,7 @@
 #include "core/job/counters.h"
 #include "core/reading/frame_place.h"
 #include "core/reading/job_reading.h"
+#include "core/wording/thread_words.h"
 
 namespace unknot {
 namespace {
@@ -72,6 +75,18 @@ struct ThreadLook {
   bool has_woken() const { return used.sleeps > (was_asleep ? 0 : 1); }
 };
 
+// The interpreter's registers repeat in a loop that works too. There the bytecode decides.
+bool only_interprets(const ThreadLook& look) {
+  const auto frames = look.report.thread(look.ref).stack.frames();
+  const auto& roles = look.report.reading(look.ref).stack->roles;
+  const Text interpreter = look.report.process(look.ref).interpreter_module;
+  for (size_t i = 0; i < frames.size(); ++i) {
+    if (is_python(frames[i])) return true;
+    if (roles[i].user || !(roles[i].system || frames[i].module == interpreter)) return false;
+  }
+  return false;
+}
+
 bool computes(const ThreadLook& look, ProgressHistory::OfThread& history) {
   const ThreadReading& reading = look.report.reading(look.ref);
   const Wait* wait = look.report.wait(look.ref);
@@ -79,6 +94,7 @@ bool computes(const ThreadLook& look, ProgressHistory::OfThread& history) {
   // Threads that compute in Python take turns, and on a crowded machine most looks catch them changing over.
   const bool has_turns = wait != nullptr && wait->kind == WaitKind::gil;
   const bool worked_before = std::exchange(history.worked, false);
+  history.had_turn &= busy;
   if (!reading.idle_in.empty()) return false;
   const bool works_between_sleeps =
       look.used.sleeps > 1 &&
@@ -88,7 +104,8 @@ bool computes(const ThreadLook& look, ProgressHistory::OfThread& history) {
   if (has_turns) {
     const bool works = busy && std::ranges::any_of(frames, is_python) && !in_empty_loop;
     history.worked = worked_before || works;
-    return worked_before && works;
+    // A look in between proves little: its registers are read at another stop, which may find it waiting.
+    return (std::exchange(history.had_turn, works) || worked_before) && works;
   }
   if (in_empty_loop || spins_in_library(look.report, look.ref)) return false;
   if (wait != nullptr || reading.blocked) {
@@ -96,7 +113,8 @@ bool computes(const ThreadLook& look, ProgressHistory::OfThread& history) {
     return works_between_sleeps && (busy || look.leads);
   }
   // One look may catch a wait between two calls that would show it.
-  history.worked = busy && (look.registers == nullptr || history.states.is_new(*look.registers));
+  history.worked =
+      busy && (look.registers == nullptr || only_interprets(look) || history.states.is_new(*look.registers));
   return history.worked && worked_before;
 }
 
@@ -133,6 +151,24 @@ bool reaches_new_state(const ThreadLook& look, ProgressHistory::OfThread& histor
          (is_new && (look.has_woken() || is_busy(look.used, look.seconds)));
 }
 
+// Whether a thread that makes no progress by the rule could be working all the same. `shows_signs` says that
+// it does what would be progress in a leading thread.
+bool may_work_unseen(const ThreadLook& look, bool shows_signs) {
+  const Report& report = look.report;
+  const ThreadReading& reading = report.reading(look.ref);
+  const auto frames = report.thread(look.ref).stack.frames();
+  const Wait* wait = report.wait(look.ref);
+  if (!look.has_woken() || !reading.idle_in.empty() || (wait != nullptr && wait->kind == WaitKind::gil))
+    return false;
+  // Beside a main thread that only sleeps until the job is done, a loop that logs may be the job.
+  const Wait* main_wait = report.wait(*main_thread(report, look.ref.process));
+  if (reading.heartbeat && main_wait != nullptr && !main_wait->timed) return false;
+  if (shows_signs) return true;
+  const bool only_waits = look.loops.is_polling_loop(frames) || spins_in_library(report, look.ref) ||
+                          data_wait_frame(report, look.ref);
+  return !only_waits && (look.leads || std::ranges::any_of(reading.stack->roles, &FrameRole::user));
+}
+
 bool tasks_make_progress(const std::vector<Task>& tasks, const WaitingLoops& loops, const Rules& rules,
                          ProgressHistory::OfProcess& history) {
   // A loop that polls starts and ends tasks too, but their number only goes round.
@@ -149,7 +185,7 @@ bool tasks_make_progress(const std::vector<Task>& tasks, const WaitingLoops& loo
 }
 
 bool process_makes_progress(const Report& report, size_t index, const ProcessLook& counted,
-                            const Rules& rules, ProgressHistory& job_history) {
+                            const Rules& rules, ProgressHistory& job_history, std::string& doubt) {
   const Process& process = report.snapshot.processes[index];
   ProgressHistory::OfProcess& history = job_history.processes[*process.pid];
   const auto& [before, now, registers] = counted;
@@ -180,9 +216,11 @@ bool process_makes_progress(const Report& report, size_t index, const ProcessLoo
                           .registers = hashed != registers.end() ? &hashed->second : nullptr};
     ProgressHistory::OfThread& thread = history.threads[tid];
     progress |= computes(look, thread) || moves_bulk(look.used, look.seconds);
-    if (!look.leads) continue;
-    progress |= gets_input(look, thread) || look.used.bytes_written > 0;
-    progress |= reaches_new_state(look, thread);
+    bool shows_signs = gets_input(look, thread) || look.used.bytes_written > 0;
+    shows_signs |= reaches_new_state(look, thread);
+    progress |= shows_signs && look.leads;
+    if (can_lead && may_work_unseen(look, shows_signs))
+      doubt = thread_phrase(report, ref) + " keeps waking, and may be doing the work";
   }
   if (process.tasks && can_lead) progress |= tasks_make_progress(*process.tasks, loops, rules, history);
   return progress;
@@ -215,17 +253,29 @@ ProgressVerdict judge_progress(ProgressHistory earlier, const JobLook& look, con
   bool progress = false;
   bool collectives_advance = false;
   std::unordered_set<ProcessId> read;
+  std::string doubt;
   for (size_t index = 0; index < processes.size(); ++index) {
     const ProcessId pid = *processes[index].pid;
     read.insert(pid);
-    progress |= process_makes_progress(look.report, index, look.processes.at(pid), rules, earlier);
+    progress |= process_makes_progress(look.report, index, look.processes.at(pid), rules, earlier, doubt);
     if (const auto ended = hash_of_ended_works(processes[index].process_groups))
       collectives_advance |= std::exchange(earlier.processes[pid].ended_works, ended) != ended;
   }
-  // A process that cannot be read gets the benefit of the doubt.
-  for (const auto& [pid, counted] : look.processes)
+  const bool ranks_wait = waits_in_counted_collective(look.report);
+  if (ranks_wait) doubt.clear();
+  for (const auto& [pid, counted] : look.processes) {
     progress |= has_unseen_work(counted) || (!read.contains(pid) && has_busy_thread(counted));
-  return {collectives_advance || (progress && !waits_in_counted_collective(look.report)), std::move(earlier)};
+    if (!read.contains(pid)) doubt = fmt::format("process {} cannot be read", pid);
+  }
+  return {collectives_advance || (progress && !ranks_wait), std::move(earlier), std::move(doubt)};
+}
+
+bool shows_standstill(const Report& report) {
+  if (report.findings.empty() || !report.findings.front().is_fault()) return false;
+  const Finding& fault = report.findings.front();
+  const auto is_main = [&](ThreadRef ref) { return is_main_thread(report, ref); };
+  return !fault.ranks.empty() || std::ranges::any_of(fault.threads, is_main) ||
+         std::ranges::any_of(fault.queued, is_main);
 }
 
 }  // namespace unknot

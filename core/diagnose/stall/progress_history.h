@@ -23,6 +23,7 @@ struct ProgressHistory {
   struct OfThread {
     SeenStates states;
     bool worked = false;
+    bool had_turn = false;  // It was seen waiting for the GIL, and has been busy ever since.
     bool awaited_input = false;
   };
   struct OfProcess {
@@ -39,9 +40,13 @@ struct ProgressHistory {
 struct ProgressVerdict {
   bool makes_progress = false;
   ProgressHistory history;  // For the next look.
+  std::string doubt;        // Without progress: why the job may be working all the same, if it may.
 };
 
 ProgressVerdict judge_progress(ProgressHistory earlier, const JobLook& look, const Rules& rules);
+
+// Whether the report's main finding is a fault that holds up a main thread or a rank.
+bool shows_standstill(const Report& report);
 
 bool has_busy_thread(const ProcessLook& look);
 

@@ -33,11 +33,21 @@ bool WaitingLoops::only_waits(const PythonLoop& loop) const {
   return loop.actions && loop.actions->outputs.empty() && calls_are_inert(*loop.actions, rules_);
 }
 
-bool WaitingLoops::is_empty_loop(std::span<const Frame> frames) const {
+std::span<const PythonLoop* const> WaitingLoops::innermost_loops(std::span<const Frame> frames) const {
   const auto looping =
       std::ranges::find_if(frames, [&](const Frame& frame) { return !loops_at(frame).empty(); });
-  return looping != frames.end() && std::ranges::all_of(loops_at(*looping), [&](const PythonLoop* loop) {
-           return loop->variables.empty() && only_waits(*loop);
+  return looping != frames.end() ? loops_at(*looping) : std::span<const PythonLoop* const>();
+}
+
+bool WaitingLoops::is_polling_loop(std::span<const Frame> frames) const {
+  const auto loops = innermost_loops(frames);
+  return !loops.empty() &&
+         std::ranges::all_of(loops, [&](const PythonLoop* loop) { return only_waits(*loop); });
+}
+
+bool WaitingLoops::is_empty_loop(std::span<const Frame> frames) const {
+  return is_polling_loop(frames) && std::ranges::all_of(innermost_loops(frames), [](const PythonLoop* loop) {
+           return loop->variables.empty();
          });
 }
 

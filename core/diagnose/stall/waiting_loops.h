@@ -15,12 +15,15 @@ class WaitingLoops {
   // Whether the innermost loop around these frames assigns nothing and acts on nothing, as `while not done:
   // pass`.
   bool is_empty_loop(std::span<const Frame> frames) const;
+  // Whether that loop calls only inert functions and writes nothing, whatever it assigns.
+  bool is_polling_loop(std::span<const Frame> frames) const;
   // The frame's variables, and the counters that its loop keeps elsewhere, whose changes would be progress.
   std::vector<Variable> signs_of_progress(const Frame& frame, bool in_user_code) const;
 
  private:
   // Frames at one place have a loop each, if they call different objects or have different counters.
   std::span<const PythonLoop* const> loops_at(const Frame& frame) const;
+  std::span<const PythonLoop* const> innermost_loops(std::span<const Frame> frames) const;
   bool only_waits(const PythonLoop& loop) const;
 
   const Rules& rules_;

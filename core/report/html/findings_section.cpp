@@ -41,7 +41,7 @@ void write_finding(const Content& content, const Finding& finding, bool open, Ma
           open ? " open" : "");
   out.add_lines(finding_title(finding));
   out.add("</strong></summary>\n");
-  draw(picture_of(content, finding), out);
+  if (!is_recording(content.report.snapshot)) draw(picture_of(content, finding), out);
   out.add("<ul>");
   const size_t shown = std::min(finding.evidence.size(), limits::html_evidence);
   for (const std::string& text : std::span(finding.evidence).first(shown)) {

@@ -18,9 +18,10 @@
 
 namespace unknot {
 
-// The build makes these from page.css and page.js.
+// The build makes these from page.css, page.js and flame.js.
 std::span<const EmbeddedFile> html_style();
 std::span<const EmbeddedFile> html_script();
+std::span<const EmbeddedFile> html_flame_script();
 
 namespace html {
 namespace {
@@ -74,16 +75,16 @@ std::string provenance(const Content& content) {
   return text;
 }
 
-// The policy lets nothing load, and nothing run or apply but these two texts.
+// The policy lets nothing load, and nothing run or apply but these texts.
 void write_head(const Report& report, const std::string& subject, std::ostream& stream) {
   Markup out(stream);
   out.add(
       "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
       "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'sha256-{}'; "
-      "script-src 'sha256-{}'; img-src data:; base-uri 'none'; form-action 'none'\">\n"
+      "script-src 'sha256-{}' 'sha256-{}'; img-src data:; base-uri 'none'; form-action 'none'\">\n"
       "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">"
       "<link rel=\"icon\" href=\"data:,\">\n",
-      base64_of_hex(HTML_STYLE_SHA256), base64_of_hex(HTML_SCRIPT_SHA256));
+      base64_of_hex(HTML_STYLE_SHA256), base64_of_hex(HTML_SCRIPT_SHA256), base64_of_hex(HTML_FLAME_SHA256));
   const bool has_fault = !report.findings.empty() && report.findings.front().is_fault();
   out.add("<title>{} - unknot</title>\n",
           cut_end(has_fault ? finding_title(report.findings.front()) : subject, title_width));
@@ -92,6 +93,7 @@ void write_head(const Report& report, const std::string& subject, std::ostream& 
 
 void write_bar(const Content& content, bool tree_follows, bool with_tasks, Markup& out) {
   out.add("<nav><a href=\"#findings\">Findings</a>");
+  if (content.report.profile) out.add(" <a href=\"#profile\">Profile</a>");
   if (is_job(content.report)) out.add(" <a href=\"#ranks\">Ranks</a> <a href=\"#tree\">Merged tree</a>");
   out.add(" <a href=\"#stacks\">Stacks</a>");
   if (tree_follows) out.add(" <a href=\"#tree\">Merged tree</a>");
@@ -147,6 +149,8 @@ void write_page(const Content& content, std::ostream& stream) {
   out.add("</header>\n");
   write_findings(content, out);
   write_warnings(snapshot.warnings, out);
+  const bool is_recorded = is_recording(snapshot);
+  if (is_recorded) write_profile(content, out);
   if (is_job(content.report)) {
     write_ranks(content, out);
     write_tree(content, out);
@@ -154,8 +158,11 @@ void write_page(const Content& content, std::ostream& stream) {
   write_stacks(content, out);
   if (tree_follows) write_tree(content, out);
   if (with_tasks) write_tasks(content, out);
+  if (content.report.profile && !is_recorded) write_profile(content, out);
   if (snapshot.processes.size() > 1) write_processes(snapshot.processes, out);
-  stream << "</main>\n<script>" << html_script().front().content << "</script></body></html>\n";
+  stream << "</main>\n<script>" << html_script().front().content << "</script>";
+  if (content.report.profile) stream << "<script>" << html_flame_script().front().content << "</script>";
+  stream << "</body></html>\n";
 }
 
 }  // namespace

@@ -48,7 +48,7 @@ function markText(text, pattern) {
 }
 
 function findMatches(pattern) {
-  const skipped = (node) => node instanceof Element && node.matches("svg, .hint, [hidden]");
+  const skipped = (node) => node instanceof Element && node.matches("svg, .hint, [hidden], .scripted");
   const walker = document.createTreeWalker(main, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT, (node) =>
     skipped(node) ? NodeFilter.FILTER_REJECT : NodeFilter.FILTER_ACCEPT);
   const nodes = [];

@@ -19,6 +19,8 @@ void write_findings(const Content& content, Markup& out);
 void write_ranks(const Content& content, Markup& out);
 void write_tree(const Content& content, Markup& out);
 void write_stacks(const Content& content, Markup& out);
+// Needs a profile.
+void write_profile(const Content& content, Markup& out);
 bool has_tasks(const Content& content);
 void write_tasks(const Content& content, Markup& out);
 
