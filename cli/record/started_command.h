@@ -22,7 +22,6 @@ class StartedCommand {
   StartedCommand& operator=(const StartedCommand&) = delete;
   ~StartedCommand() { end(); }
 
-  ProcessId pid() const { return pid_; }
   bool has_ended() const;
   // They have come to us, and would stay as zombies.
   void collect_orphans() const;

@@ -216,13 +216,14 @@ bool ProcessSampler::sample_by_perf(SampledThread& thread) {
 void ProcessSampler::sample_running(SampledThread& thread) {
   if (sample_by_perf(thread)) return;
   if (!places_of_transfers_.empty() &&
-      places_of_transfers_.contains(place_of(thread.tid, reader_.read_python(thread.inner_tid))))
-    return sample_unstopped(thread);
+      places_of_transfers_.contains(place_of(thread.tid, reader_.read_python(thread.inner_tid)))) {
+    sample_unstopped(thread);
+    return;
+  }
   if (settings_.stopping == Stopping::briefly) thread.tracee = Tracee::interrupt(thread.tid);
   if (!thread.tracee) {
-    batch_.lacks_native_frames |=
-        !files_.stat(process_, thread.tid).value_or(ThreadStat{.state = 'Z'}).has_ended();
-    return sample_unstopped(thread);
+    batch_.lacks_native_frames |= sample_unstopped(thread);
+    return;
   }
   thread.rounds_owed = 1;
   const auto start = std::chrono::steady_clock::now();
@@ -236,15 +237,17 @@ void ProcessSampler::sample_running(SampledThread& thread) {
   stopping_.push_back(&thread);
 }
 
-void ProcessSampler::sample_unstopped(SampledThread& thread) {
+// False if the thread has ended.
+bool ProcessSampler::sample_unstopped(SampledThread& thread) {
   const auto stat = files_.stat(process_, thread.tid);
-  if (!stat || stat->has_ended()) return;
+  if (!stat || stat->has_ended()) return false;
   PythonSample first = reader_.read_python(thread.inner_tid);
   if (first.is_damaged || !is_same_call_chain(first, reader_.read_python(thread.inner_tid))) {
     ++batch_.torn;
   } else {
     add(thread, {.running = stat->state == 'R', .python = std::move(first)});
   }
+  return true;
 }
 
 void ProcessSampler::attend_to_stop(SampledThread& thread) {

@@ -29,7 +29,6 @@ class ProcessSampler {
   ProcessSampler(ProcessId process, const std::optional<python::Runtime>& runtime,
                  const SamplerSettings& settings, std::function<void()> attend);
 
-  ProcessId process() const { return process_; }
   // `seconds` have passed since the last round.
   void sample_round(double seconds);
   // Samples and frees the threads that have stopped by now, and says whether others have yet to.
@@ -67,7 +66,7 @@ class ProcessSampler {
   bool sample_sleeping(SampledThread& thread, const KernelEntry& entry, bool is_new_sleep);
   bool sample_by_perf(SampledThread& thread);
   void sample_running(SampledThread& thread);
-  void sample_unstopped(SampledThread& thread);
+  bool sample_unstopped(SampledThread& thread);
   void attend_to_stop(SampledThread& thread);
   void add(SampledThread& thread, ThreadSampleCopy copy, int64_t rounds = 1);
   void repeat(SampledThread& thread);
