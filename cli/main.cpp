@@ -50,6 +50,7 @@ void explain_abort(int /*signal*/) {
 Console this_terminal() {
   Console console{std::cout, std::cerr};
   console.save_file = save_file;
+  console.check_file = check_saveable;
   console.color =
       isatty(STDOUT_FILENO) != 0 && environment("NO_COLOR").empty() && environment("TERM") != "dumb";
   winsize window{};

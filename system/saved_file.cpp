@@ -164,29 +164,45 @@ Result<void> write_through(const std::string& path, const struct stat& seen, con
   return outcome(path, output.fill(content));
 }
 
+std::string folder_of(const std::string& path) {
+  const size_t slash = path.rfind('/');
+  return slash == path.npos ? "./" : path.substr(0, slash + 1);
+}
+
+// The pipe or device that is written to, or nothing where a new file takes the name.
+Result<std::optional<struct stat>> stream_at(const std::string& path) {
+  struct stat file{};
+  if (lstat(path.c_str(), &file) != 0 || S_ISREG(file.st_mode)) return std::nullopt;
+  if (S_ISFIFO(file.st_mode) || S_ISCHR(file.st_mode)) {
+    if (!may_be_planted(file, folder_of(path))) return file;
+    return refuse(path, "it is another user's pipe or device", "Save it under another name.");
+  }
+  const bool is_link = S_ISLNK(file.st_mode);
+  if (stat(path.c_str(), &file) != 0 || S_ISREG(file.st_mode)) return std::nullopt;
+  if (S_ISDIR(file.st_mode)) return refuse(path, "it is a folder", "Name a file in it.");
+  if (is_link)
+    return refuse(path, "it is a link to a pipe or device",
+                  "To write there, give the path of the pipe or device itself.");
+  return refuse(path, "it is a disk or a socket", "Save it under another name.");
+}
+
 }  // namespace
 
 Result<void> save_file(const std::string& path, const FileContent& content) {
   if (const auto number = own_descriptor(path))
     return outcome(path, Output(fcntl(*number, F_DUPFD_CLOEXEC, 0)).fill(content));
-  const size_t slash = path.rfind('/');
-  const std::string folder = slash == path.npos ? "./" : path.substr(0, slash + 1);
-  struct stat file{};
-  if (lstat(path.c_str(), &file) == 0 && !S_ISREG(file.st_mode)) {
-    if (S_ISFIFO(file.st_mode) || S_ISCHR(file.st_mode)) {
-      if (!may_be_planted(file, folder)) return write_through(path, file, content);
-      return refuse(path, "it is another user's pipe or device", "Save it under another name.");
-    }
-    const bool is_link = S_ISLNK(file.st_mode);
-    if (stat(path.c_str(), &file) == 0 && !S_ISREG(file.st_mode)) {
-      if (S_ISDIR(file.st_mode)) return refuse(path, "it is a folder", "Name a file in it.");
-      if (is_link)
-        return refuse(path, "it is a link to a pipe or device",
-                      "To write there, give the path of the pipe or device itself.");
-      return refuse(path, "it is a disk or a socket", "Save it under another name.");
-    }
-  }
-  return outcome(path, Draft(folder).publish(path, content));
+  return stream_at(path).and_then([&](const std::optional<struct stat>& stream) {
+    return stream ? write_through(path, *stream, content)
+                  : outcome(path, Draft(folder_of(path)).publish(path, content));
+  });
+}
+
+Result<void> check_saveable(const std::string& path) {
+  if (own_descriptor(path)) return {};
+  return stream_at(path).and_then([&](const std::optional<struct stat>& stream) {
+    const int denied = stream ? access(path.c_str(), W_OK) : access(folder_of(path).c_str(), W_OK | X_OK);
+    return outcome(path, denied != 0 ? errno : 0);
+  });
 }
 
 }  // namespace unknot

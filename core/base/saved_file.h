@@ -12,5 +12,6 @@ namespace unknot {
 
 using FileContent = std::function<void(std::ostream&)>;
 using FileSaver = std::function<Result<void>(const std::string& path, const FileContent& content)>;
+using FileChecker = std::function<Result<void>(const std::string& path)>;
 
 }  // namespace unknot

@@ -22,6 +22,7 @@ struct Console {
   bool color = false;  // Whether `out` is a terminal that wants it.
   size_t width = 120;
   FileSaver save_file;
+  FileChecker check_file = nullptr;  // Only a front end that records has one.
 };
 
 // Parsing stores an option's value in the variable that it points to.

@@ -23,6 +23,18 @@ struct Request {
   bool fail_on_fault = false;
 };
 
+// A recording takes long and cannot be repeated, so a mistyped folder must show before it starts.
+Result<void> check_recording_files(const Request& request, const Console& console) {
+  if (request.view.page != Page::profile || !console.check_file) return {};
+  std::vector<std::string> paths = request.files.paths();
+  if (!request.profile_file.path.empty() && !request.profile_file.replaces_text())
+    paths.push_back(request.profile_file.path);
+  for (const std::string& path : paths) {
+    if (auto checked = console.check_file(path); !checked) return checked;
+  }
+  return {};
+}
+
 Result<ExitStatus> report(SnapshotSource& source, Request& request, Console& console) {
   View& view = request.view;
   if (request.color != "auto" && request.color != "always" && request.color != "never") {
@@ -33,6 +45,8 @@ Result<ExitStatus> report(SnapshotSource& source, Request& request, Console& con
   if (auto checked = request.profile_file.check(); !checked) return tl::unexpected(checked.error());
   if (request.profile_file.replaces_text() && (view.json || request.files.replace_text()))
     return fail_usage("two reports would go to standard output", "Give each one a different file.");
+  if (auto checked = check_recording_files(request, console); !checked)
+    return tl::unexpected(checked.error());
   const bool prints_text = !request.files.replace_text() && !request.profile_file.replaces_text();
   view.color = request.color == "auto" ? console.color : request.color == "always";
   view.width = console.width;

@@ -39,6 +39,16 @@ bool ReportFiles::replace_text() const {
   return std::ranges::any_of(html, is_standard_output) || std::ranges::any_of(json, is_standard_output);
 }
 
+std::vector<std::string> ReportFiles::paths() const {
+  std::vector<std::string> all;
+  for (const auto* given : {&json, &html}) {
+    for (const std::string& path : *given) {
+      if (!is_standard_output(path)) all.push_back(with_home(path));
+    }
+  }
+  return all;
+}
+
 Result<void> ReportFiles::save(const Report& report, const View& view, Console& console) const {
   if (html.empty() && json.empty()) return {};
   const auto selection = select_threads(report, view);

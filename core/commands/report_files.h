@@ -18,6 +18,8 @@ struct ReportFiles {
   Result<void> check(const View& view) const;
   // Whether one of them takes standard output.
   bool replace_text() const;
+  // Those that are not standard output.
+  std::vector<std::string> paths() const;
   // Tries each file, and gives the first failure.
   Result<void> save(const Report& report, const View& view, Console& console) const;
 };

@@ -214,6 +214,18 @@ except KeyboardInterrupt:
     assert output.startswith("checkpoint saved\n")
 
 
+@pytest.mark.parametrize("option", ["--save", "--html", "--output"])
+@pytest.mark.parametrize(
+    ("place", "complaint"), [("absent/file", "Make its folder first"), (".", "it is a folder")]
+)
+def test_a_file_that_cannot_be_saved_is_refused_before_the_recording(option, place, complaint, tmp_path):
+    started = tmp_path / "started"
+    result = unknot("record", option, tmp_path / place, "--", "touch", started)
+    assert result.returncode == 1
+    assert complaint in result.stderr
+    assert not started.exists()
+
+
 def test_a_long_write_is_not_cut_short():
     with with_habit(DEBIAN, "writing_much") as program:
         with start_recording(program.wait_until_at_rest()) as recorder:
