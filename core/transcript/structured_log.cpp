@@ -2,16 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
 #include <vector>
 
 #include "core/base/scan.h"
+#include "core/transcript/ips_report.h"
 #include "core/transcript/limits.h"
+#include "core/transcript/log_value.h"
 
 namespace unknot::transcript {
 namespace {
-
-using LogValue = nlohmann::json;
 
 // Docker, journald, CloudWatch, Google Cloud, Loki, Splunk, Datadog, notebooks and the usual loggers.
 bool names_message(std::string_view key) {
@@ -52,17 +51,6 @@ std::optional<CsvColumns> csv_columns(std::string_view header) {
   return CsvColumns{.count = names.size(), .message = static_cast<size_t>(names.rend() - column) - 1};
 }
 
-const LogValue& member_of(const LogValue& object, const char* key) {
-  static const LogValue none;
-  return object.is_object() && object.contains(key) ? object[key] : none;
-}
-
-// A string or a number. Empty for anything else.
-std::string text_of(const LogValue& object, const char* key) {
-  const LogValue& value = member_of(object, key);
-  return value.is_string() ? value.get<std::string>() : value.is_number_integer() ? value.dump() : "";
-}
-
 // In the forms that read_prefix knows.
 std::string writer_prefix(const LogValue& record) {
   const std::string rank = text_of(record, "rank"), pid = text_of(record, "_PID");
@@ -84,31 +72,6 @@ void visit_texts(const LogValue& value, bool is_message, std::string prefix, int
     if (key != "source")
       visit_texts(member, value.is_array() ? is_message : names_message(key), prefix, depth_left - 1, visit);
   }
-}
-
-// An .ips file as the classic crash report that Console shows for it.
-std::string classic_crash_report(const LogValue& report) {
-  const LogValue& exception = member_of(report, "exception");
-  std::string text =
-      fmt::format("Process: {} [{}]\nException Type: {} ({})\nException Subtype: {}\n",
-                  text_of(report, "procName"), text_of(report, "pid"), text_of(exception, "type"),
-                  text_of(exception, "signal"), text_of(exception, "subtype"));
-  const LogValue& images = member_of(report, "usedImages");
-  for (int number = 0; const LogValue& thread : member_of(report, "threads")) {
-    text += fmt::format("\nThread {}{}:: {}\n", number++,
-                        member_of(thread, "triggered") == true ? " Crashed" : "", text_of(thread, "name"));
-    for (int depth = 0; const LogValue& frame : member_of(thread, "frames")) {
-      const LogValue& index = member_of(frame, "imageIndex");
-      const bool has_image = index.is_number_unsigned() && images.is_array() && index < images.size();
-      const std::string image = has_image ? text_of(images[index.get<size_t>()], "name") : "";
-      const std::string symbol = text_of(frame, "symbol"), file = text_of(frame, "sourceFile");
-      text += fmt::format("{} {} 0x0000000000 {} + 0{}{}\n", depth++, image.empty() ? "???" : image,
-                          symbol.empty() ? "0x0" : symbol,
-                          file.empty() ? "" : fmt::format(" ({}:{})", file, text_of(frame, "sourceLine")),
-                          member_of(frame, "inline") == true ? " [inlined]" : "");
-    }
-  }
-  return text;
 }
 
 }  // namespace
@@ -163,11 +126,7 @@ bool StructuredLog::read_json() {
   const LogValue record = LogValue::parse(
       whole, [](int depth, LogValue::parse_event_t, LogValue&) { return depth <= deepest; }, false);
   if (record.is_discarded()) return false;
-  const LogValue& threads = member_of(record, "threads");
-  const bool is_crash_report = threads.is_array() && std::ranges::any_of(threads, [](const LogValue& thread) {
-                                 return member_of(thread, "triggered") == true;
-                               });
-  if (!is_crash_report) {
+  if (!is_ips_report(record)) {
     visit_texts(record, false, "", deepest,
                 [&](std::string_view text, std::string_view prefix) { pass_on(text, prefix); });
   } else if (!has_crash_report_) {
