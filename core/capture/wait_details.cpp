@@ -21,8 +21,7 @@ WaitDetails::WaitDetails(const ProcessCopy& copy, System& system)
 
 void WaitDetails::add_to(Wait& wait, const MergedThread& thread, std::span<const Frame> frames) {
   if (wait.kind == WaitKind::queue) wait.queue = queue_state(thread);
-  if (is_lock(wait.kind) && wait.kind != WaitKind::gil && wait.kind != WaitKind::join)
-    wait.callback = callback_in(thread);
+  if (is_program_lock(wait.kind)) wait.callback = callback_in(thread);
   const auto file = wait.kind == WaitKind::sleep && !wait.pool ? polled_file(thread, frames) : std::nullopt;
   if (!file) return;
   const auto [known, is_new] = polled_.try_emplace(*file);

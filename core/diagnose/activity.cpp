@@ -93,8 +93,7 @@ auto interest(const Report& report, const Activity& activity) {
   const bool is_helper = !reading.idle_in.empty() || (reading.stack->member_of != nullptr && !has_user_code);
   // A healthy thread seldom waits for a lock, and often for anything else.
   const Wait* wait = report.wait(activity.ref);
-  const bool awaits_lock =
-      wait != nullptr && is_lock(wait->kind) && wait->kind != WaitKind::join && wait->kind != WaitKind::gil;
+  const bool awaits_lock = wait != nullptr && is_program_lock(wait->kind);
   return std::tuple(!runs, is_helper, runs && activity.progress ? -activity.progress->cpu_seconds : 0,
                     !activity.is_main, !awaits_lock, activity.state, !has_user_code,
                     report.thread(activity.ref).number);

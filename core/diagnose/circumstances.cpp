@@ -67,9 +67,8 @@ void add_reentry(const Report& report, Finding& finding) {
   const bool is_possible = finding.kind == FindingKind::blocked && wait != nullptr && wait->releasers.empty();
   // multiprocessing's locks are semaphores, and its queues have some.
   const bool takes_lock =
-      wait != nullptr && (is_lock(wait->kind) ? wait->kind != WaitKind::gil && wait->kind != WaitKind::join
-                                              : wait->kind == WaitKind::semaphore ||
-                                                    (wait->kind == WaitKind::queue && !wait->queue));
+      wait != nullptr && (is_program_lock(wait->kind) || wait->kind == WaitKind::semaphore ||
+                          (wait->kind == WaitKind::queue && !wait->queue));
   if (!takes_lock || !(is_proven || is_possible)) return;
   const auto interruption = interruption_of(report, ref);
   if (!interruption || !is_held_outside(report, ref, interruption->frame)) return;
@@ -96,7 +95,9 @@ void add_exit(const Report& report, Finding& finding) {
     if (clues.shuts_down() || !clues.passes_through(Meaning::exits)) continue;
     size_t step = 0;
     while (!clues.means(step, Meaning::exits)) ++step;
-    if (finding.summary.find("at exit") == std::string::npos) finding.summary = "at exit, " + finding.summary;
+    const auto& abandonment = report.reading(finding.threads.front()).abandonment;
+    if (!abandonment || abandonment->cause != Abandonment::Cause::stopped_at_exit)
+      finding.summary = "at exit, " + finding.summary;
     finding.evidence.push_back(fmt::format("The program has ended, and {} is {}.",
                                            thread_in_words(report, ref), clues.role(step).clue->text.view()));
     const Wait* wait = report.wait(ref);

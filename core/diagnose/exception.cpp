@@ -80,7 +80,7 @@ std::optional<Sighting> sight(const Report& report, ThreadRef ref, const Clues& 
              report.reading(ref).blocked) {
     return std::nullopt;
   }
-  if (seen->exception.type == "Rust panic") seen->stage = Stage::panicked;
+  if (seen->exception.type == Exception::rust_panic) seen->stage = Stage::panicked;
   return seen;
 }
 

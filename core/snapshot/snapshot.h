@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/base/address.h"
@@ -22,6 +23,8 @@
 namespace unknot {
 
 struct Exception {
+  static constexpr std::string_view rust_panic = "Rust panic";  // The `type` of one.
+
   FrameKind language = FrameKind::native;
   Text type;
   std::string message;

@@ -45,6 +45,10 @@ enum class WaitKind : uint8_t {
 };
 
 constexpr bool is_lock(WaitKind kind) { return kind < WaitKind::condition; }
+// A lock of the program or of a library, unlike the GIL and a thread's end.
+constexpr bool is_program_lock(WaitKind kind) {
+  return is_lock(kind) && kind != WaitKind::gil && kind != WaitKind::join;
+}
 constexpr bool is_kernel_wait(WaitKind kind) { return kind >= WaitKind::child; }
 
 enum class Presence : uint8_t { present, exited, left_by_fork };

@@ -25,7 +25,7 @@ struct Members {
       kinds.insert(actor.kind);
       if (runs_code(actor)) first_edges.push_back(edge);
       if (actor.kind == ActorKind::task) ++tasks;
-      if (actor.kind == ActorKind::task && report.task(actor).greenlet) task_noun = "greenlet";
+      if (actor.kind == ActorKind::task && report.task(actor).greenlet) has_greenlet = true;
       if (actor.kind == ActorKind::task && report.graph[edge.to].kind == ActorKind::thread)
         blocks_loop = true;
       if (actor.kind == ActorKind::future)
@@ -38,10 +38,12 @@ struct Members {
     }
   }
 
+  std::string_view task_noun() const { return has_greenlet ? "greenlet" : "asyncio task"; }
+
   std::vector<WaitEdge> first_edges;  // Of each thread and task.
   std::vector<ThreadRef> threads;
   size_t tasks = 0;
-  std::string_view task_noun = "asyncio task";
+  bool has_greenlet = false;
   bool blocks_loop = false;  // One of the threads should be running an event loop.
   std::set<size_t> processes;
   std::set<ActorKind> kinds;
@@ -55,17 +57,17 @@ std::string summary_with_tasks(const Report& report, const Members& members) {
     return fmt::format("{} threads wait for each other, and one of them blocks an event loop",
                        members.threads.size());
   if (!members.threads.empty())
-    return fmt::format("{} and {} wait for each other", counted(members.tasks, members.task_noun),
+    return fmt::format("{} and {} wait for each other", counted(members.tasks, members.task_noun()),
                        counted(members.threads.size(), "thread"));
-  const bool is_greenlet = members.task_noun == "greenlet";
   const bool has_lock = members.kinds.contains(ActorKind::lock);
   if (members.tasks > 1)
-    return fmt::format("{} {} each other", counted(members.tasks, members.task_noun),
-                       has_lock || is_greenlet ? "wait for" : "await");
-  if (!has_lock) return is_greenlet ? "a greenlet waits for its own end" : "an asyncio task awaits itself";
+    return fmt::format("{} {} each other", counted(members.tasks, members.task_noun()),
+                       has_lock || members.has_greenlet ? "wait for" : "await");
+  if (!has_lock)
+    return members.has_greenlet ? "a greenlet waits for its own end" : "an asyncio task awaits itself";
   const Task& task = report.task(report.graph[members.first_edges.front().from]);
-  return fmt::format("{} waits for {}, which it holds itself", is_greenlet ? "a greenlet" : "an asyncio task",
-                     lock_words(*task.lock));
+  return fmt::format("{} waits for {}, which it holds itself",
+                     members.has_greenlet ? "a greenlet" : "an asyncio task", lock_words(*task.lock));
 }
 
 std::string deadlock_summary(const Report& report, const Finding& finding, const Members& members) {
@@ -100,7 +102,7 @@ std::string_view remedy_for_one(WaitKind kind) {
 }
 
 std::string_view remedy_with_tasks(const Members& members) {
-  if (members.task_noun == "greenlet")
+  if (members.has_greenlet)
     return members.kinds.contains(ActorKind::lock)
                ? "Take these locks in the same order everywhere, and each only once."
                : "One of them must finish without joining the next.";
@@ -233,7 +235,7 @@ void put_into_words(const Report& report, Finding& finding) {
   add_bases(report, members, Certainty::likely, finding);
   if (members.kinds.contains(ActorKind::lock))
     finding.evidence.emplace_back(
-        members.task_noun == "greenlet"
+        members.has_greenlet
             ? "Inferred: a greenlet holds a lock inside `with`"
             : "Inferred: a task holds a lock inside `async with`, or between acquire() and release()");
   if (!finding.queued.empty())

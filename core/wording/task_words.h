@@ -11,9 +11,9 @@ namespace unknot {
 
 // In quotes.
 std::string task_name(const std::string& name);
-// " through gather", or nothing for a plain await.
 // "task" or "greenlet"
 std::string task_noun(const Task& task);
+// " through gather", or nothing for a plain await.
 std::string through_words(const Task& task);
 // "awaits "a" and "b" through gather, with a timeout"
 std::string task_activity(const Task& task, bool full);

@@ -22,7 +22,7 @@ void read_panic(std::string_view text, Reading& reading) {
   std::string_view place = after(text, "panicked at ");
   const bool has_message = skip(place, "'");
   const size_t end = has_message ? std::min(place.rfind("', "), place.size()) : 0;
-  label.thread.exception = Exception{FrameKind::native, Text("Rust panic"),
+  label.thread.exception = Exception{FrameKind::native, Text(Exception::rust_panic),
                                      std::string(place.substr(0, std::min(end, limits::name_length)))};
   if (has_message) place = after(place.substr(end), "', ");
   skip_end(place, ":");
