@@ -52,16 +52,16 @@ Result<ExitStatus> observe(const RunSettings& settings, bool is_helper, Console&
   if (is_helper) announce_readiness();
 
   const ProcFiles files;
-  Errands errands;
-  Tracer tracer(*settings.watched, errands);  // It seizes nothing, as with `run --no-trace`.
+  TracerRequests tracer_requests;
+  Tracer tracer(*settings.watched, tracer_requests);  // It seizes nothing, as with `run --no-trace`.
   ErrorLog log(console);
-  Watch watch(settings, getpid(), tracer, errands, log.console());
-  std::array<pollfd, 3> sources{{{errands.descriptor(), POLLIN, 0},
+  Watch watch(settings, getpid(), tracer, tracer_requests, log.console());
+  std::array<pollfd, 3> sources{{{tracer_requests.descriptor(), POLLIN, 0},
                                  {requests.number(), POLLIN, 0},
                                  {is_helper ? STDIN_FILENO : -1, POLLIN, 0}}};
   while (!watch.has_ended()) {
     poll(sources.data(), sources.size(), life_check_ms);
-    if (sources[0].revents != 0) errands.do_all();
+    if (sources[0].revents != 0) tracer_requests.serve_all();
     if (signalfd_siginfo request{}; read(requests.number(), &request, sizeof request) > 0)
       watch.ask_for_report();
     if (sources[2].revents != 0) {

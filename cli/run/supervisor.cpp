@@ -30,20 +30,20 @@ std::optional<siginfo_t> see_through(GatedJob job, const RunSettings& settings, 
   SignalRelay relay(job.pid, settings.report_signal);
   ErrorLog log(original);
   Console& console = log.console();
-  Errands errands;
-  Tracer tracer(job.pid, errands);
+  TracerRequests requests;
+  Tracer tracer(job.pid, requests);
   if (const auto seized = settings.trace ? tracer.seize() : Result<void>(); !seized) {
     print_warning(console, fmt::format("the job cannot be traced ({}), so a crash gets no report. "
                                        "--no-trace turns this warning off.",
                                        seized.error().cause));
   }
-  Watch watch(settings, relay.witness(), tracer, errands, console);
+  Watch watch(settings, relay.witness(), tracer, requests, console);
   job.gate = Descriptor();
 
   for (auto last = Tracer::Event::handled; !watch.has_ended();) {
-    std::array<pollfd, 2> sources{{{relay.descriptor(), POLLIN, 0}, {errands.descriptor(), POLLIN, 0}}};
+    std::array<pollfd, 2> sources{{{relay.descriptor(), POLLIN, 0}, {requests.descriptor(), POLLIN, 0}}};
     poll(sources.data(), sources.size(), patience_ms(last, tracer, relay));
-    if (sources[1].revents != 0) errands.do_all();
+    if (sources[1].revents != 0) requests.serve_all();
     if (tracer.job_end()) relay.forget_job();
     if (relay.relay()) watch.ask_for_report();
     last = tracer.handle_event();

@@ -271,12 +271,12 @@ std::optional<std::vector<FrozenThread>> Tracer::freeze(ProcessId process,
       files_.read(files_.living_thread(process).value_or(process), "status").value_or("");
   if (parse_number<pid_t>(status_field(status, "TracerPid")) != getpid()) return std::nullopt;
   std::vector<FrozenThread> threads;
-  errands_.have_done([&] { threads = stop_all(process, interruptible); });
+  requests_.run_on_tracer([&] { threads = stop_all(process, interruptible); });
   return threads;
 }
 
 void Tracer::thaw(ProcessId process) {
-  errands_.have_done([&] {
+  requests_.run_on_tracer([&] {
     if (const auto hold = holds_.find(process); hold != holds_.end()) hold->second.is_frozen = false;
     release_if_unneeded(process);
   });
@@ -284,7 +284,7 @@ void Tracer::thaw(ProcessId process) {
 
 std::optional<Signal> Tracer::fatal_signal(ProcessId process) {
   std::optional<Signal> signal;
-  errands_.have_done([&] {
+  requests_.run_on_tracer([&] {
     if (const auto hold = holds_.find(process); hold != holds_.end()) signal = hold->second.crash;
   });
   return signal;
@@ -292,7 +292,7 @@ std::optional<Signal> Tracer::fatal_signal(ProcessId process) {
 
 // Only the crashed thread goes on. Another might get to exit first, with a status that hides the crash.
 void Tracer::let_die(ProcessId process) {
-  errands_.have_done([&] {
+  requests_.run_on_tracer([&] {
     const auto found = holds_.find(process);
     if (found == holds_.end() || !found->second.crash) return;
     Hold& hold = found->second;
@@ -311,12 +311,12 @@ void Tracer::let_die(ProcessId process) {
 }
 
 void Tracer::expect_kills() {
-  errands_.have_done([&] { expects_kills_ = true; });
+  requests_.run_on_tracer([&] { expects_kills_ = true; });
 }
 
 std::unordered_set<ThreadId> Tracer::stopped_threads() {
   std::unordered_set<ThreadId> threads;
-  errands_.have_done([&] { threads = stopped_by_job_control_; });
+  requests_.run_on_tracer([&] { threads = stopped_by_job_control_; });
   return threads;
 }
 

@@ -11,9 +11,9 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "cli/run/errands.h"
 #include "cli/run/kill_causes.h"
 #include "cli/run/settings.h"
+#include "cli/run/tracer_requests.h"
 #include "unwind/live/freeze.h"
 
 namespace unknot {
@@ -30,7 +30,7 @@ class Tracer final : public StandingTracer {
  public:
   enum class Event : uint8_t { none, handled, not_ours };
 
-  Tracer(ProcessId job, Errands& errands) : job_(job), errands_(errands) {}
+  Tracer(ProcessId job, TracerRequests& requests) : job_(job), requests_(requests) {}
 
   // These are for the thread that started the job.
   Result<void> seize();
@@ -78,7 +78,7 @@ class Tracer final : public StandingTracer {
   std::vector<FrozenThread> stop_all(ProcessId process, const Interruptible& interruptible);
 
   ProcessId job_;
-  Errands& errands_;
+  TracerRequests& requests_;
   ProcFiles files_;
   bool is_tracing_ = false;
   std::optional<int> job_stop_;

@@ -47,11 +47,11 @@ bool has_timed_out(const Report& report) {
 
 }  // namespace
 
-Watch::Watch(const RunSettings& settings, ProcessId witness, Tracer& tracer, Errands& errands,
+Watch::Watch(const RunSettings& settings, ProcessId witness, Tracer& tracer, TracerRequests& requests,
              Console& console)
     : settings_(settings),
       tracer_(tracer),
-      errands_(errands),
+      requests_(requests),
       console_(console),
       reader_(settings, witness, tracer),
       gauge_(reader_, settings.rules),
@@ -103,7 +103,7 @@ void Watch::keep_watch() {
     }
     if (!must_end_ && SteadyClock::now() >= next_look_) carefully([&] { look_for_stall(); });
   }
-  errands_.have_done([&] { has_ended_ = true; });
+  requests_.run_on_tracer([&] { has_ended_ = true; });
 }
 
 // The job's signals and exit status must get through, whatever becomes of a report.

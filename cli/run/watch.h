@@ -15,12 +15,13 @@ namespace unknot {
 
 class Watch {
  public:
-  Watch(const RunSettings& settings, ProcessId witness, Tracer& tracer, Errands& errands, Console& console);
+  Watch(const RunSettings& settings, ProcessId witness, Tracer& tracer, TracerRequests& requests,
+        Console& console);
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
   ~Watch() { thread_.join(); }
 
-  // These are for the tracer's thread, which must do errands until `has_ended`.
+  // These are for the tracer's thread, which must serve requests until `has_ended`.
   void ask_for_report();
   void tell_of(const Crash& crash);
   void ask_to_end();
@@ -42,7 +43,7 @@ class Watch {
 
   const RunSettings& settings_;
   Tracer& tracer_;
-  Errands& errands_;
+  TracerRequests& requests_;
   Console& console_;
   JobReader reader_;
   ProgressGauge gauge_;
