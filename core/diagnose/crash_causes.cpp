@@ -136,6 +136,10 @@ void add_message_meaning(const Report& report, ThreadRef ref, std::string_view m
   if (!rule->text.empty()) finding.evidence.push_back(rule->text.str());
   if (!rule->remedy.empty()) finding.remedy = rule->remedy.str();
   finding.is_consequence = rule->consequence;
+  if (const auto rank = report.process(ref).rank; rank && rule->on_device) {
+    finding.ranks = {*rank};
+    finding.evidence.push_back(fmt::format("The GPU of rank {} reported it.", *rank));
+  }
   constexpr size_t most_named = 3;
   size_t named = 0;
   for (ThreadRef other{ref.process, 0};

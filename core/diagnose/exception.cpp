@@ -105,20 +105,6 @@ StageWords words_for(Stage stage) {
   return {"was raised", "Fix what the message names, or catch the exception."};
 }
 
-// Whichever call comes next reports a GPU's error, and that is often the watchdog's.
-void blame_device(const Process& process, std::string_view message, Finding& finding) {
-  if (process.rank) {
-    finding.ranks = {*process.rank};
-    finding.evidence.push_back(fmt::format("The GPU of rank {} reported it.", *process.rank));
-  }
-  finding.remedy =
-      contains_any(message, {"ECC", "NVLink"}) ? "That is a fault of the hardware. Look for Xid lines in "
-                                                 "that host's dmesg, and run on another GPU."
-      : contains(message, "out of memory")
-          ? "Use less of the GPU's memory, and see what else runs on it."
-          : "The cause may be an earlier kernel. With CUDA_LAUNCH_BLOCKING=1, the stack shows its launch.";
-}
-
 Finding describe(const Report& report, ThreadRef ref, const Clues& clues, const Sighting& seen) {
   const auto& [language, type, message] = seen.exception;
   const auto [verb, remedy] = words_for(seen.stage);
@@ -138,7 +124,6 @@ Finding describe(const Report& report, ThreadRef ref, const Clues& clues, const 
   if (pool != nullptr && pool->backend)
     finding.remedy =
         "That thread serves collectives. Check that all ranks call the same ones, on tensors of equal size.";
-  if (contains(message, "CUDA error: ")) blame_device(report.process(ref), message, finding);
   add_message_meaning(report, ref, name + ": " + message, finding);
   if (brief != printable(message)) finding.evidence.push_back("Its whole message: " + message);
   if (!was_read && seen.thrower > 0)

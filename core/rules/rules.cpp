@@ -67,7 +67,7 @@ Result<void> add_rules(Rules& rules, std::string_view file_name, std::string_vie
        [&](RuleEntry& rule) {
          rules.messages.push_back({rule.globs("message"), rule.text_if_given("text"),
                                    rule.text_if_given("remedy"), rule.flag("consequence", false),
-                                   rule.flag("other_threads", false)});
+                                   rule.flag("other_threads", false), rule.flag("on_device", false)});
        }},
       {"backend",
        [&](RuleEntry& rule) {

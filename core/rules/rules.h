@@ -67,6 +67,7 @@ struct MessageRule {
   Text remedy;
   bool consequence = false;    // It only reports that another process has failed.
   bool other_threads = false;  // The cause lies in the threads that did not fail.
+  bool on_device = false;      // The GPU reported it, so its rank is at fault.
 };
 
 // A library for collectives.
