@@ -40,10 +40,20 @@ class JsonPage {
     json_.new_line();
     field("warnings", report_.snapshot.warnings);
     field("hosts", report_.snapshot.hosts, Written::if_set);
+    const auto is_cut = [&](const Process& process) { return !is_whole(process); };
+    field("narrowed", std::ranges::any_of(report_.snapshot.processes, is_cut), Written::if_set);
     json_.close('}');
   }
 
  private:
+  size_t index_of(const Process& process) const {
+    return static_cast<size_t>(&process - report_.snapshot.processes.data());
+  }
+
+  bool is_whole(const Process& process) const {
+    return selection_.by_process[index_of(process)].size() == process.threads.size();
+  }
+
   template <class T>
   void field(std::string_view name, const T& member, Written written = Written::always) {
     if (written == Written::never || (written == Written::if_set && !is_set(member))) return;
@@ -101,12 +111,11 @@ class JsonPage {
   }
 
   void value(const Process& process) {
-    current_.process = static_cast<size_t>(&process - report_.snapshot.processes.data());
-    const bool is_whole = selection_.by_process[current_.process].size() == process.threads.size();
+    current_.process = index_of(process);
     json_.new_line();
     json_.open('{');
     json_fields(process, [&](std::string_view name, const auto& member, Written written) {
-      if (name == "all_threads") return field(name, process.all_threads && is_whole);
+      if (name == "all_threads") return field(name, process.all_threads && is_whole(process));
       field(name, member, written);
     });
     json_.close('}');

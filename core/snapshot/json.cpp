@@ -21,6 +21,7 @@ struct SavedReport {
   std::optional<std::vector<Process>> processes;
   std::vector<std::string> warnings;
   std::vector<Host> hosts;
+  bool narrowed = false;
 };
 
 void json_fields(MaybeConst<SavedReport> auto& report, auto&& field) {
@@ -28,6 +29,7 @@ void json_fields(MaybeConst<SavedReport> auto& report, auto&& field) {
   field("processes", report.processes, Written::always);
   field("warnings", report.warnings, Written::always);
   field("hosts", report.hosts, Written::if_set);
+  field("narrowed", report.narrowed, Written::if_set);
 }
 
 // Stacks by their text, from after the '[' up to and with the ']'. Most of a job's report is the same few.
@@ -227,6 +229,10 @@ Result<void> add_report(Snapshot& snapshot, SavedReport report, const ReportPars
       }))
     return fail("the saved report is damaged: a profile has a number that is out of range",
                 "Record it again.");
+  if (report.narrowed)
+    report.warnings.emplace_back(
+        "the report was saved with --thread or --rank, so a fault that involves the other threads cannot be "
+        "found again");
   append(snapshot,
          Snapshot{*std::move(report.processes), std::move(report.warnings), std::move(report.hosts)});
   return {};

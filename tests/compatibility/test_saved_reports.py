@@ -44,3 +44,11 @@ def test_every_page_opens(path):
     for command in ([], ["bt"], ["threads"], ["why"], *[["tasks"]] * bool(has_tasks)):
         result = unknot(*command, path)
         assert result.returncode == 0 and result.stdout, result.stderr
+
+
+def test_a_report_of_one_rank_says_so_and_does_not_clear_the_others():
+    whole = Path(__file__).parent / "0.1-jobs/straggler.json"
+    result = unknot("why", "-", input=unknot("--json", "--rank=0", whole).stdout)
+    assert "saved with --thread or --rank" in result.stderr
+    assert "among those not seen" in result.stdout
+    assert "saved with" not in unknot("why", "-", input=unknot("--json", whole).stdout).stderr

@@ -51,6 +51,11 @@ Finding waiting_finding(const Report& report, const Standstill& standstill) {
   const auto classes = by_class(*report.job, standstill.waiting);
   const CollectiveWait& wait = *classes[0][0]->collective;
   const std::string unseen = unseen_ranks_words(report);
+  const bool lacks_a_rank =
+      !unseen.empty() || std::ranges::any_of(report.job->ranks, [&](const RankReading& rank) {
+        const Process& process = report.snapshot.processes[rank.process];
+        return process.threads.empty() && process.origin == Origin::live;
+      });
   const bool moves = moves_data(report, standstill.waiting);
   Finding finding{
       .kind = moves ? FindingKind::busy : FindingKind::blocked,
@@ -64,7 +69,7 @@ Finding waiting_finding(const Report& report, const Standstill& standstill) {
   finding.evidence.push_back(standstill.basis());
   finding.remedy =
       moves                     ? "The backend's threads are moving data, so the collective is only slow."
-      : !unseen.empty()         ? "The rank that holds these up is probably among those not seen."
+      : lacks_a_rank            ? "The rank that holds these up is probably among those not seen."
       : standstill.samples == 1 ? "`unknot job PID` on the live job takes several samples."
       : wait.is_rendezvous
           ? "Check that all ranks have the same MASTER_ADDR, MASTER_PORT and WORLD_SIZE, and can reach it."
