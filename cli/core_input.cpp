@@ -84,7 +84,7 @@ Result<FileSearch> checked(FileSearch search) {
 Result<Snapshot> read_core(Input input, const FileSearch& search, const CaptureOptions& options,
                            ModuleCache& modules) {
   // Not `input.file`, which may be a copy of our own.
-  const Descriptor as_given = open_regular_file(input.name == "standard input" ? "/dev/stdin" : input.name);
+  const Descriptor as_given = open_regular_file(input.is_standard_input ? "/dev/stdin" : input.name);
   const bool is_minidump =
       FileBytes(input.file).read_bytes(Address(), minidump_magic.size()) == minidump_magic;
   const auto target = open_core(std::move(input.file), input.name, modules, search);
@@ -97,7 +97,7 @@ Result<Snapshot> read_core(Input input, const FileSearch& search, const CaptureO
   const bool suits_gdb = !is_minidump && (*target)->info().architecture == own_processor().architecture;
   const bool needs_options =
       !search.sysroot.empty() || !search.executable.empty() || !search.library_folders.empty();
-  if (suits_gdb && !needs_options && as_given && input.name != "standard input")
+  if (suits_gdb && !needs_options && as_given && !input.is_standard_input)
     process.debugger_target = input.name;
   if (!process.threads.empty()) return snapshot;
   // Neither the core's list of threads nor Python's is left, and the warnings say why.

@@ -128,7 +128,7 @@ Result<Input> open_input(const std::string& word) {
   const std::string name = word == "-" ? "standard input" : word;
   auto file = word == "-" ? Descriptor(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)) : open_file(word);
   if (!file) return tl::unexpected(file.error());
-  return identified({.name = name, .file = *std::move(file)});
+  return identified({.name = name, .file = *std::move(file), .is_standard_input = word == "-"});
 }
 
 Result<Input> identified(Input input) {

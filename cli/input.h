@@ -17,6 +17,7 @@ struct Input {
   ProcessId process = 0;
   Descriptor file;  // A plain one: what is compressed or comes through a pipe is copied first.
   bool is_copy = false;
+  bool is_standard_input = false;
   std::string warning;  // If it could not be unpacked whole.
 };
 

@@ -14,7 +14,9 @@
 #include "cli/run/run_command.h"
 #include "cli/setup/commands.h"
 #include "cli/shell_source.h"
+#include "core/base/scan.h"
 #include "core/base/units.h"
+#include "core/commands/debugger.h"
 #include "system/proc_files.h"
 #include "system/saved_file.h"
 
@@ -60,6 +62,18 @@ Console this_terminal() {
   return console;
 }
 
+// Without this, `unknot up` would be told that there is no such file.
+std::optional<Command> debugger_only_command(const CommandTable& table, const std::string& name) {
+  if (!std::ranges::all_of(name, is_letter) || std::ranges::count(table.commands, name, &Command::name) > 0 ||
+      access(name.c_str(), F_OK) == 0 ||
+      std::ranges::count(debugger_command_help(), name, &CommandHelp::name) == 0)
+    return std::nullopt;
+  return Command{name, "", {}, [&name](Console&) -> Result<ExitStatus> {
+                   return fail_usage("`unknot " + name + "` works only inside gdb or lldb",
+                                     "Start one with `unknot gdb TARGET` or `unknot lldb TARGET`.");
+                 }};
+}
+
 ExitStatus run(std::vector<std::string> words) {
   const sigset_t ignored = ignored_signals();
   std::ios::sync_with_stdio(false);
@@ -83,6 +97,10 @@ ExitStatus run(std::vector<std::string> words) {
   table.commands.push_back(watch_command());
   for (Command& command : launcher_commands(words)) table.commands.push_back(std::move(command));
   add_setup_commands(table);
+  if (auto refusal = words.empty() ? std::nullopt : debugger_only_command(table, words.front())) {
+    table.commands.push_back(*std::move(refusal));
+    words.resize(1);
+  }
   Console console = this_terminal();
   const ExitStatus status = run_command_line(table, words, console);
   if (std::cout.flush() || reader_has_left != 0) return status;

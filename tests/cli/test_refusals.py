@@ -75,3 +75,11 @@ def test_a_path_that_is_no_file(tmp_path):
 @pytest.mark.parametrize("words", ["", "bt", "bt all", "gdb", "--nonsense 1", "--thread", "--color=pink 1"])
 def test_wrong_usage(words):
     assert_refused(unknot(*words.split()), "unknot: ", status=2)
+
+
+@pytest.mark.parametrize("words", ["up", "next", "break train.py:3 if step == 2", "print x"])
+def test_a_debuggers_command_is_wrong_usage_unless_a_file_has_that_name(words, tmp_path):
+    assert_refused(unknot(*words.split(), cwd=tmp_path), "only inside gdb or lldb", status=2)
+    name = words.split()[0]
+    (tmp_path / name).write_text("#0  0x00007f3a5c000010 in grid::step () at grid.cpp:7\n")
+    assert "grid::step" in unknot(name, cwd=tmp_path).stdout
