@@ -103,6 +103,9 @@ std::vector<Address> Objects::tuple_items(Address tuple, size_t limit) const {
   if (!is(tuple, TypeFlag::is_tuple)) return {};
   std::vector<Address> items(std::min<uint64_t>(get(tuple, layout.object_item_count).value_or(0), limit));
   if (!memory.read_exactly(tuple + layout.tuple_items, std::as_writable_bytes(std::span(items)))) return {};
+  // A damaged length takes in whatever lies behind the tuple, and following all that would fill the memory.
+  const auto is_no_object = [](Address item) { return !item || item.value() % sizeof(Address) != 0; };
+  items.erase(std::ranges::find_if(items, is_no_object), items.end());
   return items;
 }
 

@@ -18,7 +18,7 @@ VERDICTS = {
     "late-graph": (STRAGGLER, [1], "load_batch", "a GPU synchronisation"),
     "late-ddp": (STRAGGLER, [1], "load_batch"),
     "late-past-receive": (STRAGGLER, [1], "load_batch"),
-    "late-beside-heartbeat": (STRAGGLER, [1], "load_batch", "Other groups go on"),
+    "late-beside-heartbeat": (STRAGGLER, [1], "load_batch", "Other groups make progress"),
     "late-after-async": (STRAGGLER, [1], "load_batch"),
     "left-early": (STRAGGLER, [1], "has no process group"),
     "skipped-first": (MISMATCH, [3], "rank 3 waits in barrier"),
