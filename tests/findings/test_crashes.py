@@ -70,6 +70,7 @@ def test_a_core_tells_the_fault_and_the_python_line(how, handler):
 
 @pytest.mark.parametrize("handler", HANDLERS)
 @pytest.mark.parametrize("how", EXCEPTIONS)
+@pytest.mark.part(8)
 def test_a_core_tells_the_uncaught_exception(how, handler):
     with crashing(how, handler) as program:
         finding = only_finding(report(None, "why", program, core_of(program)), "exception")

@@ -57,7 +57,7 @@ CASES = [
 
 
 @pytest.mark.parametrize(("torch", "scene"), CASES)
-@pytest.mark.part(12)
+@pytest.mark.part(8)
 def test_the_cause_is_named_and_no_victim(torch, scene):
     kind, ranks, *phrases = VERDICTS[scene]
     with GpuJob(torch, scene) as job:

@@ -15,7 +15,7 @@ CASES = [
 
 
 @pytest.mark.parametrize(("torch", "scene"), CASES)
-@pytest.mark.part(5)
+@pytest.mark.part(4)
 def test_a_working_job_has_no_fault(torch, scene):
     with GpuJob(torch, scene) as job:
         looks = [job.report(*options) for options in [(), ("--no-stop",), ("--samples", "1")] * (1 + SOAK)]

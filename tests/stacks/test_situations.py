@@ -28,6 +28,7 @@ def test_the_collecting_thread_is_told_from_the_gil_holder(python):
 
 
 @pytest.mark.parametrize("python", interpreters(since=(3, 8)), ids=str)
+@pytest.mark.part(4)
 def test_a_subinterpreter_is_shown_on_the_thread_that_runs_it(python):
     with Program.python(python, "stacks/subinterpreter.py") as program:
         result = report(None, "bt", program.wait_until_asleep())

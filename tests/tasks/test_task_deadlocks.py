@@ -50,7 +50,7 @@ def assert_deadlock(found, scene, program):
 
 @every_loop
 @pytest.mark.parametrize("scene", DEADLOCKS)
-@pytest.mark.part(25)
+@pytest.mark.part(15)
 def test_the_cycle_is_found(scene, python, loop):
     with Program.python(python, SCRIPT, scene, loop) as program:
         assert_deadlock(look(program.wait_until_at_rest().pid, *BRIEFLY), scene, program)
@@ -67,7 +67,7 @@ def test_a_thread_lock_that_is_held_across_await_blocks_the_loop(python, loop):
 
 @every_loop
 @pytest.mark.parametrize("scene", HEALTHY)
-@pytest.mark.part(35)
+@pytest.mark.part(20)
 def test_tasks_that_will_go_on_have_no_fault(scene, python, loop):
     with Program.python(python, SCRIPT, scene, loop) as program:
         found = look(program.wait_until_at_rest().pid, *BRIEFLY)
