@@ -99,8 +99,7 @@ def with_libraries(name="libraries"):
     return _installed_in(MATRIX / name, "conda") or unavailable(f"conda-forge's {name}")
 
 
-# These two choose by what is installed, so .ci/run repeats the test files that call them with apt's
-# packages alone.
+# These two choose by what is installed, so scripts/test-apt-only repeats the test files that call them.
 def newest_torch():
     return torch_interpreters()[-1]
 
