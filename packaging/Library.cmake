@@ -6,6 +6,8 @@ target_compile_features(unknot_core INTERFACE $<INSTALL_INTERFACE:cxx_std_20>)
 target_link_libraries(unknot_core INTERFACE $<INSTALL_INTERFACE:fmt::fmt>)
 install(TARGETS unknot_core EXPORT unknot ARCHIVE DESTINATION ${UNKNOT_LIB_DIR} INCLUDES DESTINATION include/unknot)
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/core/*.h)
+# The readers of JSON logs share these, and a user of the library need not have nlohmann-json.
+list(REMOVE_ITEM headers core/transcript/ips_report.h core/transcript/log_value.h)
 # The released core/base/limits.h has the limits of the other folders too.
 foreach(header ${headers} layouts/fields.h cli/limits.h system/limits.h unwind/limits.h)
   cmake_path(GET header PARENT_PATH folder)
