@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/python/bytecode/control_flow.h"
 #include "core/python/bytecode/exception_table.h"
 #include "core/python/dict.h"
 #include "core/python/limits.h"
@@ -16,6 +17,15 @@ bool is_builtin_exit(const Objects& objects, Address function) {
   const Address name =
       objects.pointer(objects.pointer(function, layout.builtin_definition), layout.builtin_name);
   return objects.memory.read_c_string(name, exit_name.size() + 1) == exit_name;
+}
+
+// 3.12 and 3.13 leave the jumps that the compiler adds last out of the exception table. One is at the end of
+// a `while`, just where a thread gives up the GIL. It has the stack that the instruction before it leaves.
+int64_t offset_in_table(std::span<const Instruction> instructions, int64_t offset) {
+  const size_t at = instruction_at(instructions, offset).value_or(0);
+  const bool is_left_out = at > 0 && instructions[at].operation == Operation::jump &&
+                           !instructions[at].handler && falls_through(instructions[at - 1]);
+  return is_left_out ? instructions[at - 1].offset : offset;
 }
 
 }  // namespace
@@ -39,12 +49,15 @@ size_t WithBlocks::protected_depth(const PythonFrame& frame) {
     const Address block = frame.address + layout.frame_blocks + (count - 1) * layout.block_size.value;
     return objects_.get(block, layout.block_level).value_or(0);
   }
-  const auto [table, is_new] = exception_tables_.try_emplace(frame.code->address);
-  if (is_new) {
-    const Address bytes = objects_.pointer(frame.code->address, layout.code_exception_table);
-    table->second = objects_.bytes(bytes, limits::line_table_bytes).value_or("");
-  }
-  return handler_depth(table->second, frame.offset);
+  const Address code = frame.code->address;
+  const auto [depth, is_new] = handler_depths_.try_emplace({code, frame.offset});
+  if (!is_new) return depth->second;
+  const std::string table =
+      objects_.bytes(objects_.pointer(code, layout.code_exception_table), limits::line_table_bytes)
+          .value_or("");
+  if (!table.empty())
+    depth->second = handler_depth(table, offset_in_table(read_instructions(objects_, code), frame.offset));
+  return depth->second;
 }
 
 bool WithBlocks::is_exit_function(Address function) const {

@@ -1,8 +1,8 @@
 // The `with` statements that a frame is inside. Each keeps its manager's __exit__ on the value stack.
 #pragma once
 
-#include <string>
-#include <unordered_map>
+#include <map>
+#include <string_view>
 #include <vector>
 
 #include "core/python/locals.h"
@@ -41,7 +41,7 @@ class WithBlocks {
   const Objects& objects_;
   Locals& locals_;
   CodeReader codes_;
-  std::unordered_map<Address, std::string> exception_tables_;
+  std::map<std::pair<Address, int64_t>, size_t> handler_depths_;  // By code and offset.
 };
 
 }  // namespace unknot::python

@@ -38,6 +38,13 @@ def test_and_on_the_others(python, scene):
     check_reentry(python, scene)
 
 
+@pytest.mark.parametrize(
+    "python", [each for each in matrix.interpreters() if each.series in ("3.12", "3.13")], ids=str
+)
+def test_a_lock_is_held_at_the_jump_that_the_exception_table_leaves_out(python):
+    check_reentry(python, "timer_in_loop")
+
+
 def test_an_ordinary_call_is_no_callback():
     with start("reentered.py", "plain_call") as program:
         assert "handler" not in told(verdict_with(program.pid, "holds itself"))
