@@ -13,6 +13,8 @@ bool is_on_shared_futex(const Thread& thread) {
   return futex && futex->shared;
 }
 
+bool is_woken(const Thread& thread) { return thread.wait && thread.wait->woken; }
+
 bool runs_python(const Report& report, ThreadRef ref) {
   return std::ranges::any_of(report.thread(ref).stack.frames(), is_python) ||
          std::ranges::any_of(report.reading(ref).stack->roles,
@@ -29,7 +31,7 @@ const Wait* endless_wait(const Report& report, ThreadRef ref) {
 bool is_dormant(const Report& report, ThreadRef ref) {
   const Wait* wait = endless_wait(report, ref);
   if (wait == nullptr || !wait->releasers.empty() || !wait->futures.empty() || wait->pool ||
-      wait->kind == WaitKind::gil)
+      wait->kind == WaitKind::gil || is_woken(report.thread(ref)))
     return false;
   // A wait in the kernel may be ended from outside, whatever a rule calls it.
   if (const auto& captured = report.thread(ref).wait; captured && is_kernel_wait(captured->kind))
@@ -41,7 +43,7 @@ bool is_dormant(const Report& report, ThreadRef ref) {
 bool is_passive(const Report& report, ThreadRef ref) {
   if (is_dormant(report, ref) || report.reading(ref).heartbeat) return true;
   const Wait* wait = report.wait(ref);
-  if (report.reading(ref).idle_in.empty()) return false;
+  if (report.reading(ref).idle_in.empty() || is_woken(report.thread(ref))) return false;
   // Without a wait, it may just have been handed work. A text shows a spinning pool so too.
   if (wait == nullptr) return report.process(ref).origin == Origin::text;
   // Python's helpers are idle while they watch a pipe, and that is just how they would act.

@@ -97,8 +97,7 @@ struct Wait {
   bool needs_all_futures = false;
   std::optional<Address> pool;  // One of the process's, whose workers it waits for.
   bool operator==(const Wait&) const = default;
-  // These two are read only in a process that has plain_locks.
-  bool enters_with = false;  // It takes a plain Lock for a `with` statement.
+  bool enters_with = false;  // It takes a plain Lock for a `with` statement. Read only beside plain_locks.
   bool woken = false;        // What it waits for has happened, and the thread has yet to run.
 
   std::optional<QueueState> queue;

@@ -50,7 +50,7 @@ Wait PythonWaits::of(const MergedThread& waiter, const CopiedLock& copied) {
                        return copy_.lock_uses.entering_with.contains(state->address);
                      });
   // A PyMutex is handed over while its next owner, already woken, is still inside of the wait.
-  if (!copy_.locks.holders.empty() && lock.kind != WaitKind::gil)
+  if (lock.kind != WaitKind::gil)
     wait.woken = copy_.frozen->read<uint32_t>(copied.futex.word).value_or(copied.futex.expected) !=
                  copied.futex.expected;
   // The end of a joined thread is what ends the wait.
