@@ -149,7 +149,6 @@ def test_a_core_shows_the_pending_exception(tmp_path):
     )
 
 
-@pytest.mark.part(1)
 @each_debugger
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_through_cython(debugger, level, tmp_path):

@@ -19,6 +19,22 @@ inline constexpr int native_steps = 200;  // Through inlined glue, in one comman
 namespace unknot {
 namespace {
 
+Address cfa_of(const ThreadStack& stack, size_t frame) {
+  return stack.merged.native.frames[stack.merged.order[frame].index].cfa;
+}
+
+// Once the function has returned, its wrapper is no longer folded, and looks like the user's own code.
+std::vector<Address> wrappers_around(const Cursor& cursor, size_t start) {
+  const ThreadStack& stack = cursor.stack();
+  const std::vector<FrameRole> roles = cursor.roles();
+  std::vector<Address> wrappers;
+  for (size_t i = start + 1; i < roles.size() && roles[i].wrapper && !roles[i].glue.empty(); ++i) {
+    if (!is_python(stack.frames[start]) && cfa_of(stack, i) != cfa_of(stack, start))
+      wrappers.push_back(cfa_of(stack, i));
+  }
+  return wrappers;
+}
+
 class Stepper {
  public:
   Stepper(const Invocation& call, stepping::Control& control, stepping::StepKind kind)
@@ -72,6 +88,7 @@ class Stepper {
       print_warning(console_,
                     "the JIT is on, so a step may pass over lines. Start the program with PYTHON_JIT=0");
     function_ = frame_name(cursor.stack().frames[start]);
+    wrappers_ = wrappers_around(cursor, start);
     thread_state_ = plan.thread_state;
     handled_ = python::handled_exception(now->types, thread_state_);
     return steering_.begin_step(*now, std::move(plan));
@@ -115,7 +132,9 @@ class Stepper {
     const auto cursor = Cursor::open(debugger_);
     if (!cursor) return std::nullopt;
     const auto frame = steppable_frame(*cursor, 0);
-    const bool is_in_own = frame && is_in_innermost_call(cursor->stack(), *frame);
+    const bool is_in_own =
+        frame && is_in_innermost_call(cursor->stack(), *frame) &&
+        (has_entered || std::ranges::count(wrappers_, cfa_of(cursor->stack(), *frame)) == 0);
     if (is_in_own)
       return *frame == 0 || has_entered || kind_ == stepping::StepKind::finish
                  ? std::nullopt
@@ -157,6 +176,7 @@ class Stepper {
   stepping::Steering& steering_;
   stepping::StepKind kind_;
   std::string function_;
+  std::vector<Address> wrappers_;
   Address thread_state_;
   Address handled_;  // The exception that was being handled at the start.
   std::optional<stepping::Stop> stop_;

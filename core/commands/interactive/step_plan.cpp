@@ -62,7 +62,8 @@ stepping::StepPlan plan_step(const Cursor& cursor, size_t start, stepping::StepK
       follows_interpreter = true;
       continue;
     }
-    const bool is_users = roles[index].user && frame.line > 0;
+    // Generated wrappers lie in the user's files too, but are folded.
+    const bool is_users = roles[index].user && roles[index].glue.empty() && frame.line > 0;
     const bool is_interpreter = !is_users && frame.module == base_name(runtime.module.view());
     const auto point = return_point_at(stack, native_of(stack, index).sp);
     if (std::exchange(follows_interpreter, is_interpreter) && !is_interpreter) glue = point;
