@@ -4,6 +4,7 @@
 #include <lldb/API/SBDebugger.h>
 #include <lldb/API/SBExecutionContext.h>
 #include <lldb/API/SBTarget.h>
+#include <lldb/API/SBWatchpoint.h>
 
 #include "core/stepping/control.h"
 
@@ -49,6 +50,8 @@ class LldbControl final : public stepping::Control {
   lldb::SBExecutionContext& context_;
   std::vector<int> hit_;
 };
+
+std::vector<lldb::SBWatchpoint> our_watchpoints(lldb::user_id_t debugger_id);
 
 // Shows text at once, outside any command.
 void print_in(lldb::SBDebugger& debugger, std::string_view text);

@@ -18,6 +18,7 @@
 
 #include "core/base/scan.h"
 #include "core/commands/interactive/steering_hooks.h"
+#include "lldb_plugin/detach_guard.h"
 #include "lldb_plugin/lldb_control.h"
 #include "lldb_plugin/lldb_hooks.h"
 #include "lldb_plugin/lldb_target.h"
@@ -36,8 +37,13 @@ struct SteeredTarget {
   std::map<stepping::Trap, int> ids;
 };
 
-SteeredTarget& steered(const lldb::SBTarget& target) {
+std::list<SteeredTarget>& steered_targets() {
   static auto& all = *new std::list<SteeredTarget>;
+  return all;
+}
+
+SteeredTarget& steered(const lldb::SBTarget& target) {
+  std::list<SteeredTarget>& all = steered_targets();
   const auto held = lock_steering();
   const auto found = std::ranges::find(all, target, &SteeredTarget::target);
   return found != all.end() ? *found : all.emplace_back(SteeredTarget{target});
@@ -93,6 +99,18 @@ void print_in(lldb::SBDebugger& debugger, std::string_view text) {
   size_t written = 0;
   file.Write(reinterpret_cast<const uint8_t*>(text.data()), text.size(), &written);
   file.Flush();
+}
+
+std::vector<lldb::SBWatchpoint> our_watchpoints(lldb::user_id_t debugger_id) {
+  const auto held = lock_steering();
+  std::vector<lldb::SBWatchpoint> found;
+  for (SteeredTarget& each : steered_targets()) {
+    if (each.target.GetDebugger().GetID() != debugger_id) continue;
+    for (const auto& [trap, id] : each.ids) {
+      if (trap.is_watchpoint()) found.push_back(each.target.FindWatchpointByID(id));
+    }
+  }
+  return found;
 }
 
 lldb::SBTarget LldbControl::target() {
@@ -175,6 +193,7 @@ bool LldbControl::run_breakpoint_commands() {
 }
 
 Result<int> LldbControl::add_watchpoint(const stepping::Trap& trap) {
+  guard_detaching(debugger_);
   lldb::SBTarget watched = target();
   // x86-64 cannot watch reads alone, so it reports writes too.
   const bool reads = trap.kind == stepping::Trap::Kind::access;

@@ -2,12 +2,13 @@
 
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from harness.dialogue import dialogue
 from harness.matrix import DEBIAN, debuggers, interpreter, other_releases
-from harness.program import Program
+from harness.program import Program, wait_until
 from harness.settings import FIXTURES, SOAK, TIMEOUT, UNKNOT, environment
 from harness.stepping import BOTH, PAIRS, STEPPING, at, complaints, line_of, native, run, session, stops
 
@@ -78,6 +79,47 @@ def test_each_run_of_a_line_stops_once(debugger, python):
     assert stops(said["stops"])[0] == at("late.py", "forward") and "exited" in said["stops"].out
 
 
+def assert_goes_on(program):
+    """Each round of the fixture's loop passes the breakpoints, and then sleeps."""
+
+    def sleeps():
+        status = Path(f"/proc/{program.pid}/status").read_text()
+        assert "State:\tZ" not in status, program.process.wait()
+        return int(re.search(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.M)[1])
+
+    before = sleeps()
+    wait_until(lambda: sleeps() > before + 20, "the program goes on")
+
+
+@pytest.mark.parametrize("debugger", debuggers() + other_releases(), ids=str)
+@pytest.mark.parametrize("leaving", ["detach", "quit"])
+def test_the_process_survives_a_breakpoint_that_is_left_set(debugger, leaving):
+    commands = [f"unknot break {at('late.py', 'forward')}", "continue", leaving]
+    with Program.python(DEBIAN, SCRIPT, "wait") as program:
+        assert "Py  Model.forward" in debugger.run(commands, pid=program.pid).stdout
+        assert_goes_on(program)
+
+
+def test_the_process_survives_the_end_of_an_lldb_batch():
+    lldb = BOTH[1]
+    commands = [lldb.load(), f"unknot break {at('late.py', 'forward')}", "continue"]
+    with Program.python(DEBIAN, SCRIPT, "wait") as program:
+        words = [lldb.path, *lldb.options, "--batch", "-p", str(program.pid)]
+        words += [word for command in commands for word in ("-o", command)]
+        said = subprocess.run(words, capture_output=True, text=True, timeout=TIMEOUT, env=environment())
+        assert "Py  Model.forward" in said.stdout, said
+        assert_goes_on(program)
+
+
+def test_a_breakpoint_still_stops_after_a_command_that_did_not_detach_lldb():
+    steps = {
+        "set": [f"unknot break {at('late.py', 'forward')}", "continue", "target delete 99"],
+        "again": "continue",
+    }
+    with Program.python(DEBIAN, SCRIPT, "wait") as program:
+        assert stops(dialogue(BOTH[1], steps, pid=program.pid)["again"]) == [at("late.py", "forward")]
+
+
 @pytest.mark.part(1)
 @pytest.mark.parametrize(("debugger", "python"), PAIRS)
 def test_after_attaching(debugger, python):
@@ -90,7 +132,7 @@ def test_after_attaching(debugger, python):
     }
     with Program.python(python, SCRIPT, "wait") as program:
         said = dialogue(debugger, steps, pid=program.pid)
-        assert program.wait_until_asleep().process.poll() is None
+        assert_goes_on(program)
     assert len(stops(said["next"])) == 1
     assert "moves to line" in said["line"].out and stops(said["line"]) == [at("late.py", "forward")]
     assert "logged.<locals>.wrapper" in said["function"].out and stops(said["function"]) == ["late.py:6"]
