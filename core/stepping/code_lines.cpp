@@ -57,6 +57,8 @@ bool CodeLines::starts_line(std::optional<size_t> from, size_t to) const {
   const int line = line_of(to);
   if (line == 0 || to < body_) return false;
   const bool jumps_back = from && to < *from;
+  // 3.9 has a second copy of each `finally` for exceptions, right after the first and on the same line.
+  if (minor_ == 9 && from && instructions_[*from].handler == to && line_of(*from) != line) return true;
   // Up to 3.9, a jump forward into the middle of a line does not count.
   if (minor_ < 10) return to == 0 || line_of(to - 1) != line || jumps_back;
   if (is(to, "RESUME")) return false;

@@ -255,8 +255,11 @@ void Step::add_wishes(const Moment& now, std::vector<Wish>& wishes) const {
   if (awaits_traceback_) wish(Trap::at_function(traceback_adder));
   wish(awaits_exit && !is_about_to_return_ ? exit_watch(now)
                                            : now.instruction_watch(frames_.front().address));
-  if (frames_.size() > 1 && (awaits_exit || plan_.kind == StepKind::next))
-    wish(now.instruction_watch(frames_[1].address));
+  const bool may_leave = awaits_exit || plan_.kind == StepKind::next;
+  if (frames_.size() > 1 && may_leave) wish(now.instruction_watch(frames_[1].address));
+  // Up to 3.7 a `return` closes its loop's generator, and so the caller may have no instruction left.
+  if (frames_.size() > 2 && may_leave && now.layout.minor <= 7)
+    wishes.push_back({now.instruction_watch(frames_[2].address), Need::spare});
   // Up to 3.10 the exception is put aside while its traceback grows, and shows again only as the frame ends.
   if (may_unwind_ && now.layout.minor <= 10) wishes.push_back({exit_watch(now), Need::spare});
 }

@@ -1,5 +1,6 @@
 """On generated programs, `next`, `step` and breakpoints stop at the lines that sys.settrace reports."""
 
+import ast
 import random
 
 import pytest
@@ -45,6 +46,14 @@ def test_steps_visit_the_traced_lines(debugger, python, seed, tmp_path):
         assert not complaints(said[name])
 
 
+def may_be_copied(source, line):
+    """The compiler copies a `finally` or a `return` for each way to it, and each copy needs a watchpoint."""
+    if source[line - 1].strip().startswith("return"):
+        return True
+    blocks = [node.finalbody for node in ast.walk(ast.parse("\n".join(source))) if isinstance(node, ast.Try)]
+    return any(block and block[0].lineno <= line <= block[-1].end_lineno for block in blocks)
+
+
 @pytest.mark.part(1)
 @pytest.mark.parametrize("seed", range(8 if SOAK else 1))
 @pytest.mark.parametrize(("debugger", "python"), PAIRS)
@@ -83,4 +92,10 @@ def test_a_breakpoint_stops_as_often_as_its_line_is_traced(debugger, python, see
         "stops": ["continue"] * (len(expected) + (len(expected) < 20)),
     }
     said = session(debugger, python, steps)
-    assert places(said["stops"]) == expected, (said, path)
+    told = "".join(each.out + each.err for each in said.values())
+    if "will miss stops: all 4 hardware watchpoints are in use" in told:
+        assert any(may_be_copied(source, line) for _, line in chosen), told
+        later = iter(traced)
+        assert all(place in chosen and place in later for place in places(said["stops"])), told
+    else:
+        assert places(said["stops"]) == expected, told
