@@ -20,7 +20,7 @@ void print_native_source(stepping::Control& control, const Cursor& cursor, size_
   const Frame& frame = stack.frames[index];
   if (is_python(frame)) return;
   // gdb gives a frame's file as the compiler was given it, which may be relative.
-  const Address pc = stack.merged.native.frames[stack.merged.order[index].index].pc;
+  const Address pc = stack.native(index).pc;
   const Text full = control.source_files(std::span(&pc, 1)).front();
   SourceFiles files(*cursor.process().debuggee().system, cursor.process().copy().info.pid);
   if (const auto line =

@@ -19,18 +19,14 @@ inline constexpr int native_steps = 200;  // Through inlined glue, in one comman
 namespace unknot {
 namespace {
 
-Address cfa_of(const ThreadStack& stack, size_t frame) {
-  return stack.merged.native.frames[stack.merged.order[frame].index].cfa;
-}
-
 // Once the function has returned, its wrapper is no longer folded, and looks like the user's own code.
 std::vector<Address> wrappers_around(const Cursor& cursor, size_t start) {
   const ThreadStack& stack = cursor.stack();
   const std::vector<FrameRole> roles = cursor.roles();
   std::vector<Address> wrappers;
   for (size_t i = start + 1; i < roles.size() && roles[i].wrapper && !roles[i].glue.empty(); ++i) {
-    if (!is_python(stack.frames[start]) && cfa_of(stack, i) != cfa_of(stack, start))
-      wrappers.push_back(cfa_of(stack, i));
+    if (!is_python(stack.frames[start]) && stack.native(i).cfa != stack.native(start).cfa)
+      wrappers.push_back(stack.native(i).cfa);
   }
   return wrappers;
 }
@@ -134,7 +130,7 @@ class Stepper {
     const auto frame = steppable_frame(*cursor, 0);
     const bool is_in_own =
         frame && is_in_innermost_call(cursor->stack(), *frame) &&
-        (has_entered || std::ranges::count(wrappers_, cfa_of(cursor->stack(), *frame)) == 0);
+        (has_entered || std::ranges::count(wrappers_, cursor->stack().native(*frame).cfa) == 0);
     if (is_in_own)
       return *frame == 0 || has_entered || kind_ == stepping::StepKind::finish
                  ? std::nullopt

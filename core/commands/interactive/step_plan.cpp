@@ -7,10 +7,6 @@
 namespace unknot {
 namespace {
 
-const NativeFrame& native_of(const ThreadStack& stack, size_t frame) {
-  return stack.merged.native.frames[stack.merged.order[frame].index];
-}
-
 // Inlined calls and inferred tail calls share the stack pointer of the real frame that follows them.
 std::optional<stepping::ReturnPoint> return_point_at(const ThreadStack& stack, Address sp) {
   const std::vector<NativeFrame>& frames = stack.merged.native.frames;
@@ -21,7 +17,7 @@ std::optional<stepping::ReturnPoint> return_point_at(const ThreadStack& stack, A
 
 std::optional<stepping::ReturnPoint> return_from_eval_loop(const ThreadStack& stack, size_t python_frame) {
   for (size_t index = python_frame; index < stack.frames.size(); ++index) {
-    if (stack.frames[index].eval_loop) return return_point_at(stack, native_of(stack, index).cfa);
+    if (stack.frames[index].eval_loop) return return_point_at(stack, stack.native(index).cfa);
   }
   return std::nullopt;
 }
@@ -38,8 +34,7 @@ Address state_that_runs(const ThreadStack& stack, const std::vector<Address>& fr
 }  // namespace
 
 bool is_in_innermost_call(const ThreadStack& stack, size_t frame) {
-  return !is_python(stack.frames[frame]) &&
-         native_of(stack, frame).sp == stack.merged.native.frames.front().sp;
+  return !is_python(stack.frames[frame]) && stack.native(frame).sp == stack.merged.native.frames.front().sp;
 }
 
 stepping::StepPlan plan_step(const Cursor& cursor, size_t start, stepping::StepKind kind) {
@@ -48,7 +43,7 @@ stepping::StepPlan plan_step(const Cursor& cursor, size_t start, stepping::StepK
   const std::vector<FrameRole> roles = cursor.roles();
   const bool starts_in_python = is_python(stack.frames[start]);
   stepping::StepPlan plan{.kind = kind, .thread = stack.merged.thread->native.tid};
-  if (!starts_in_python) plan.native_start = native_of(stack, start).sp;
+  if (!starts_in_python) plan.native_start = stack.native(start).sp;
   if (kind == stepping::StepKind::finish && starts_in_python && runtime.layout.minor <= 10)
     plan.result_point = return_from_eval_loop(stack, start);
 
@@ -65,7 +60,7 @@ stepping::StepPlan plan_step(const Cursor& cursor, size_t start, stepping::StepK
     // Generated wrappers lie in the user's files too, but are folded.
     const bool is_users = roles[index].user && roles[index].glue.empty() && frame.line > 0;
     const bool is_interpreter = !is_users && frame.module == base_name(runtime.module.view());
-    const auto point = return_point_at(stack, native_of(stack, index).sp);
+    const auto point = return_point_at(stack, stack.native(index).sp);
     if (std::exchange(follows_interpreter, is_interpreter) && !is_interpreter) glue = point;
     if (is_interpreter && std::exchange(seeks_result, false)) plan.result_point = point;
     if (!is_users || !point || (kind == stepping::StepKind::finish && point->sp == plan.native_start))
@@ -73,7 +68,7 @@ stepping::StepPlan plan_step(const Cursor& cursor, size_t start, stepping::StepK
     seeks_result = false;
     // The debugger's own `finish` stops there, and only that knows the type of the result.
     if (kind == stepping::StepKind::finish && !starts_in_python && stack.debuggers_number(start) &&
-        point->sp == native_of(stack, start).cfa)
+        point->sp == stack.native(start).cfa)
       continue;
     plan.returns.push_back({*point});
     if (const auto before = std::exchange(glue, std::nullopt)) plan.returns.push_back({*before, true});

@@ -26,6 +26,7 @@ struct ThreadStack {
   // The first of the Python frames that lie directly inside `frame`; itself if there are none.
   size_t first_python_inside(size_t frame) const;
   const python::PythonFrame& python(size_t frame) const { return merged.python[merged.order[frame].index]; }
+  const NativeFrame& native(size_t frame) const { return merged.native.frames[merged.order[frame].index]; }
 };
 
 class StoppedProcess {
