@@ -20,6 +20,12 @@ constexpr auto time_to_tidy_up = 5s;
 
 bool is_job_control_stop(int signal) { return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU; }
 
+// The kernel discards a pending stop signal at SIGCONT, and the other way round. That may also take one from
+// the witness, so that it looks like one for unknot alone.
+bool cancels(int later, int earlier) {
+  return later == SIGCONT ? is_job_control_stop(earlier) : is_job_control_stop(later) && earlier == SIGCONT;
+}
+
 bool has_terminal() {
   const Descriptor terminal(open("/dev/tty", O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
   return terminal && tcgetpgrp(terminal.number()) == getpgrp();
@@ -75,10 +81,10 @@ void SignalRelay::receive(const signalfd_siginfo& details) {
   } else if (signal == SIGCONT) {
     asked_to_stop_.reset();
     stop_due_.reset();
-    std::erase_if(delayed_, [](const Delayed& each) {
-      return is_job_control_stop(static_cast<int>(each.details.ssi_signo));
-    });
   }
+  std::erase_if(delayed_, [&](const Delayed& each) {
+    return cancels(signal, static_cast<int>(each.details.ssi_signo));
+  });
   if (!went_to_group(details)) return delayed_.push_back({details, now + time_for_the_others});
   pass_on(details, true);
   // `timeout` signals its child, and then the group.

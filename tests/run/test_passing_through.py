@@ -1,6 +1,7 @@
 """A job under `unknot run` gets and gives what it would without."""
 
 import fcntl
+import json
 import os
 import pty
 import re
@@ -10,6 +11,7 @@ import signal
 import struct
 import subprocess
 import termios
+import time
 from pathlib import Path
 
 import pytest
@@ -168,6 +170,25 @@ def test_a_job_that_is_stopped_alone_is_reported_and_can_be_continued():
         wait_until(lambda: thread_state(pid, pid) == "t", "the job is left stopped")
         os.kill(pid, signal.SIGCONT)
         assert job.next_account() == {"line": "hello"}
+
+
+@both_ways
+def test_a_stop_straight_after_a_continue_holds(options):
+    command = [UNKNOT, "run", *options.split(), "--", *SIGNALS]
+    # In a session of its own the group would be an orphan, which ignores SIGTSTP.
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0) as run:
+        try:
+            pid = json.loads(run.stdout.readline().removeprefix(b"READY"))["pid"]
+            for gap in range(0, 400, 2 if SOAK else 10):
+                os.killpg(run.pid, signal.SIGCONT)
+                end = time.perf_counter() + gap / 1e6
+                while time.perf_counter() < end:
+                    pass
+                os.killpg(run.pid, signal.SIGTSTP)
+                wait_until(lambda: thread_state(run.pid, run.pid) == "T", f"unknot stops after {gap} µs")
+                wait_until(lambda: thread_state(pid, pid) in "tT", "the job stops")
+        finally:
+            os.killpg(run.pid, signal.SIGKILL)
 
 
 class Terminal:
