@@ -49,6 +49,7 @@ std::vector<std::vector<ThreadReading>> thread_readings(const Snapshot& snapshot
   std::vector<std::vector<ThreadReading>> readings;
   for (const Process& process : snapshot.processes) {
     std::vector<ThreadReading>& of_process = readings.emplace_back();
+    of_process.reserve(process.threads.size());
     for (const Thread& thread : process.threads) {
       auto& stack = stacks[{thread.stack.identity(), process.interpreter_module.view()}];
       if (!stack)

@@ -130,19 +130,30 @@ std::optional<uint64_t> SymbolTable::address_by_hash(std::string_view name) cons
   return std::nullopt;
 }
 
-std::optional<uint64_t> SymbolTable::address_by_scan(std::string_view name) const {
-  const std::string names = file_->read_bytes(names_, std::min(names_size_, file_->size())).value_or("");
+std::vector<uint64_t> SymbolTable::offsets_of_name(std::string_view name) const {
+  constexpr size_t step = 64 * limits::KiB;
   const std::string wanted = std::string(name) + '\0';
-  if (std::search(names.begin(), names.end(),
-                  std::boyer_moore_horspool_searcher(wanted.begin(), wanted.end())) == names.end()) {
-    return std::nullopt;
+  const std::boyer_moore_horspool_searcher search(wanted.begin(), wanted.end());
+  const uint64_t total = std::min(names_size_, file_->size());
+  std::vector<uint64_t> offsets;
+  // The pieces overlap, so that each name lies whole in the one where it begins.
+  std::string buffer(step + name.size(), '\0');
+  for (uint64_t done = 0; done < total; done += step) {
+    const auto piece = std::span(buffer).first(std::min<uint64_t>(buffer.size(), total - done));
+    if (!file_->read_exactly(names_ + done, std::as_writable_bytes(piece))) break;
+    for (auto at = piece.begin(); (at = std::search(at, piece.end(), search)) != piece.end(); ++at)
+      offsets.push_back(done + static_cast<uint64_t>(at - piece.begin()));
   }
+  return offsets;
+}
+
+std::optional<uint64_t> SymbolTable::address_by_scan(std::string_view name) const {
+  const std::vector<uint64_t> offsets = offsets_of_name(name);
+  if (offsets.empty()) return std::nullopt;
   std::optional<uint64_t> found;
   for_each_defined([&](const Elf64_Sym& symbol) {
     // Global symbols come last, and so win.
-    if (symbol.st_name < names.size() && names.compare(symbol.st_name, wanted.size(), wanted) == 0) {
-      found = symbol.st_value;
-    }
+    if (std::ranges::binary_search(offsets, symbol.st_name)) found = symbol.st_value;
   });
   return found;
 }

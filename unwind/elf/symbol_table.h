@@ -48,6 +48,8 @@ class SymbolTable {
   size_t count() const;
   std::string name_of(const Elf64_Sym& symbol) const;
   std::optional<uint64_t> address_by_hash(std::string_view name) const;
+  // Sorted. A linker may let one name be the end of another.
+  std::vector<uint64_t> offsets_of_name(std::string_view name) const;
   std::optional<uint64_t> address_by_scan(std::string_view name) const;
   template <class Visit>
   void for_each_defined(Visit visit) const;
