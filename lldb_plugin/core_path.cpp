@@ -1,6 +1,5 @@
 #include "lldb_plugin/core_path.h"
 
-#include <dlfcn.h>
 #include <lldb/API/SBThread.h>
 
 #include <filesystem>
@@ -8,6 +7,7 @@
 #include <set>
 
 #include "lldb_plugin/core_notes.h"
+#include "lldb_plugin/later_api.h"
 #include "lldb_plugin/lldb_symbols.h"
 
 namespace unknot {
@@ -38,11 +38,9 @@ std::string mapped_core(lldb::SBProcess& process) {
 
 }  // namespace
 
-// Older releases lack SBProcess::GetCoreFile, and would refuse to load a library that names it.
 std::string core_path(lldb::SBProcess& process) {
-  using GetCoreFile = lldb::SBFileSpec (*)(lldb::SBProcess*);
-  const auto get = reinterpret_cast<GetCoreFile>(dlsym(RTLD_DEFAULT, "_ZN4lldb9SBProcess11GetCoreFileEv"));
-  if (get != nullptr) return path_of(get(&process));
+  lldb::SBFileSpec (*get)(lldb::SBProcess*) = nullptr;
+  if (find_call("_ZN4lldb9SBProcess11GetCoreFileEv", get)) return path_of(get(&process));
   // lldb's own backtrace asks once for each frame.
   thread_local std::pair<uint32_t, std::string> last;
   if (last.first != process.GetUniqueID()) last = {process.GetUniqueID(), mapped_core(process)};

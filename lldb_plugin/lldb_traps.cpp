@@ -1,5 +1,4 @@
 // The part of LldbControl that sets breakpoints and watchpoints.
-#include <dlfcn.h>
 #include <fmt/core.h>
 #include <lldb/API/SBBreakpoint.h>
 #include <lldb/API/SBBreakpointLocation.h>
@@ -19,6 +18,7 @@
 #include "core/base/scan.h"
 #include "core/commands/interactive/steering_hooks.h"
 #include "lldb_plugin/detach_guard.h"
+#include "lldb_plugin/later_api.h"
 #include "lldb_plugin/lldb_control.h"
 #include "lldb_plugin/lldb_hooks.h"
 #include "lldb_plugin/lldb_target.h"
@@ -58,9 +58,6 @@ bool on_breakpoint(void* trap, lldb::SBProcess& /*process*/, lldb::SBThread& thr
 // that does neither is missing from older releases.
 lldb::SBWatchpoint watch(lldb::SBTarget& target, Address address, size_t bytes, bool reads, bool writes,
                          lldb::SBError& error) {
-  const auto find = []<class Function>(const char* name, Function*& function) {
-    return (function = reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name))) != nullptr;
-  };
   struct Options {
     void* pointer;
   } options{};
@@ -69,11 +66,13 @@ lldb::SBWatchpoint watch(lldb::SBTarget& target, Address address, size_t bytes, 
   void (*set_reads)(Options*, bool) = nullptr;
   void (*set_writes)(Options*, int) = nullptr;
   lldb::SBWatchpoint (*create)(lldb::SBTarget*, lldb::addr_t, size_t, Options*, lldb::SBError*) = nullptr;
-  if (!find("_ZN4lldb19SBWatchpointOptionsC1Ev", construct) ||
-      !find("_ZN4lldb19SBWatchpointOptionsD1Ev", destroy) ||
-      !find("_ZN4lldb19SBWatchpointOptions21SetWatchpointTypeReadEb", set_reads) ||
-      !find("_ZN4lldb19SBWatchpointOptions22SetWatchpointTypeWriteENS_19WatchpointWriteTypeE", set_writes) ||
-      !find("_ZN4lldb8SBTarget25WatchpointCreateByAddressEmmNS_19SBWatchpointOptionsERNS_7SBErrorE", create))
+  if (!find_call("_ZN4lldb19SBWatchpointOptionsC1Ev", construct) ||
+      !find_call("_ZN4lldb19SBWatchpointOptionsD1Ev", destroy) ||
+      !find_call("_ZN4lldb19SBWatchpointOptions21SetWatchpointTypeReadEb", set_reads) ||
+      !find_call("_ZN4lldb19SBWatchpointOptions22SetWatchpointTypeWriteENS_19WatchpointWriteTypeE",
+                 set_writes) ||
+      !find_call("_ZN4lldb8SBTarget25WatchpointCreateByAddressEmmNS_19SBWatchpointOptionsERNS_7SBErrorE",
+                 create))
     return target.WatchAddress(address.value(), bytes, reads, writes, error);
   construct(&options);
   set_reads(&options, reads);
@@ -193,7 +192,7 @@ bool LldbControl::run_breakpoint_commands() {
 }
 
 Result<int> LldbControl::add_watchpoint(const stepping::Trap& trap) {
-  guard_detaching(debugger_);
+  guard_detaching(debugger_, context_.GetProcess());
   lldb::SBTarget watched = target();
   // x86-64 cannot watch reads alone, so it reports writes too.
   const bool reads = trap.kind == stepping::Trap::Kind::access;

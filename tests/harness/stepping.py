@@ -2,14 +2,17 @@
 
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from harness.dialogue import dialogue
 from harness.matrix import debuggers, interpreters
+from harness.program import wait_until
 from harness.settings import BUILD, FIXTURES
 
 STEPPING = FIXTURES / "stepping"
+DETACH_WARNING = "leave this process with lldb's `detach` command"
 BOTH = debuggers()[:2]
 PAIRS = [pytest.param(each, python, id=f"{each}-{python}") for each in BOTH for python in interpreters()]
 FRAME = re.compile(r"^#\d+  (?:Py|C )  (.+?)  (?:\S*/)?([^/\s]+):(\d+)$", re.MULTILINE)
@@ -36,6 +39,18 @@ def complaints(reply):
     return re.findall(
         r"^(?:unknot|error): (?!.*misreads).*|^warning: .*(?:breakpoint|step).*", reply.out + reply.err, re.M
     )
+
+
+def assert_goes_on(program):
+    """Each round of the fixture's loop passes the breakpoints, and then sleeps."""
+
+    def sleeps():
+        status = Path(f"/proc/{program.pid}/status").read_text()
+        assert "State:\tZ" not in status, program.process.wait()
+        return int(re.search(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.M)[1])
+
+    before = sleeps()
+    wait_until(lambda: sleeps() > before + 20, "the program goes on")
 
 
 def run(debugger, *words):

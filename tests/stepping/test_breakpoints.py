@@ -2,15 +2,27 @@
 
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from harness.dialogue import dialogue
-from harness.matrix import DEBIAN, debuggers, interpreter, other_releases
-from harness.program import Program, wait_until
+from harness.matrix import DEBIAN, debuggers, interpreter, matrix_debugger, other_releases
+from harness.program import Program
 from harness.settings import FIXTURES, SOAK, TIMEOUT, UNKNOT, environment
-from harness.stepping import BOTH, PAIRS, STEPPING, at, complaints, line_of, native, run, session, stops
+from harness.stepping import (
+    BOTH,
+    DETACH_WARNING,
+    PAIRS,
+    STEPPING,
+    assert_goes_on,
+    at,
+    complaints,
+    line_of,
+    native,
+    run,
+    session,
+    stops,
+)
 
 SCRIPT = STEPPING / "training.py"
 LIST = {"gdb": "info breakpoints", "lldb": "breakpoint list"}
@@ -79,18 +91,6 @@ def test_each_run_of_a_line_stops_once(debugger, python):
     assert stops(said["stops"])[0] == at("late.py", "forward") and "exited" in said["stops"].out
 
 
-def assert_goes_on(program):
-    """Each round of the fixture's loop passes the breakpoints, and then sleeps."""
-
-    def sleeps():
-        status = Path(f"/proc/{program.pid}/status").read_text()
-        assert "State:\tZ" not in status, program.process.wait()
-        return int(re.search(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.M)[1])
-
-    before = sleeps()
-    wait_until(lambda: sleeps() > before + 20, "the program goes on")
-
-
 @pytest.mark.parametrize("debugger", debuggers() + other_releases(), ids=str)
 @pytest.mark.parametrize("leaving", ["detach", "quit"])
 def test_the_process_survives_a_breakpoint_that_is_left_set(debugger, leaving):
@@ -107,8 +107,18 @@ def test_the_process_survives_the_end_of_an_lldb_batch():
         words = [lldb.path, *lldb.options, "--batch", "-p", str(program.pid)]
         words += [word for command in commands for word in ("-o", command)]
         said = subprocess.run(words, capture_output=True, text=True, timeout=TIMEOUT, env=environment())
-        assert "Py  Model.forward" in said.stdout, said
+        assert "Py  Model.forward" in said.stdout and DETACH_WARNING not in said.stdout, said
         assert_goes_on(program)
+
+
+@pytest.mark.part(0)
+def test_an_old_lldb_warns_of_the_end_of_a_batch_only_after_attaching():
+    lldb = matrix_debugger("lldb-16")
+    set_and_hit = [f"unknot break {at('late.py', 'forward')}", "continue", "continue", "detach"]
+    with Program.python(DEBIAN, SCRIPT, "wait") as program:
+        assert lldb.run(set_and_hit, pid=program.pid).stdout.count(DETACH_WARNING) == 1
+    said = session(lldb, DEBIAN, {"hit": [f"unknot break {place('body')}", run(lldb, SCRIPT)]})["hit"]
+    assert stops(said) == [place("body")] and DETACH_WARNING not in said.out
 
 
 def test_a_breakpoint_still_stops_after_a_command_that_did_not_detach_lldb():

@@ -7,8 +7,19 @@ import pytest
 
 from harness.dap import Editor
 from harness.matrix import DEBIAN, matrix_debugger
+from harness.program import Program
 from harness.settings import BUILD, MATRIX, ROOT
-from harness.stepping import STEPPING, at, complaints, line_of, run, session, stops
+from harness.stepping import (
+    DETACH_WARNING,
+    STEPPING,
+    assert_goes_on,
+    at,
+    complaints,
+    line_of,
+    run,
+    session,
+    stops,
+)
 
 SCRIPT = STEPPING / "training.py"
 IN_SOAK = pytest.mark.part(0)  # Only the soak installs lldb 22.
@@ -66,10 +77,32 @@ def test_through_gdbs_adapter():
     )
 
 
+def lldb_dap():
+    wrapper = matrix_debugger("lldb-22").path.read_text()
+    return ["sh", "-c", wrapper.replace("/bin/lldb' ", "/bin/lldb-dap' ")]
+
+
 @IN_SOAK
 def test_through_lldb_dap():
-    wrapper = matrix_debugger("lldb-22").path.read_text()
-    check_editor(["sh", "-c", wrapper.replace("/bin/lldb' ", "/bin/lldb-dap' ")], configuration("lldb-dap"))
+    check_editor(lldb_dap(), configuration("lldb-dap"))
+
+
+@IN_SOAK
+def test_lldb_dap_says_how_to_leave_a_process_and_that_way_is_safe():
+    with Program.python(DEBIAN, SCRIPT, "wait") as program, Editor(lldb_dap()) as editor:
+        editor.request("initialize", adapterID="test", pathFormat="path")
+        loading = configuration("lldb-dap")["initCommands"]
+        editor.send("attach", pid=program.pid, initCommands=loading, stopOnEntry=True)
+        editor.event("initialized")
+        editor.request("configurationDone")
+        thread = editor.event("stopped")["threadId"]
+        editor.request("evaluate", expression=f"unknot break {at('late.py', 'forward')}", context="repl")
+        editor.request("continue", threadId=thread)
+        editor.event("stopped")
+        while DETACH_WARNING not in editor.event("output")["output"]:
+            pass
+        editor.request("evaluate", expression="detach", context="repl")
+        assert_goes_on(program)
 
 
 @IN_SOAK
