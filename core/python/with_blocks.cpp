@@ -55,7 +55,8 @@ size_t WithBlocks::protected_depth(const PythonFrame& frame) {
   const std::string table =
       objects_.bytes(objects_.pointer(code, layout.code_exception_table), limits::line_table_bytes)
           .value_or("");
-  if (!table.empty())
+  depth->second = handler_depth(table, frame.offset);
+  if (depth->second == 0 && !table.empty())
     depth->second = handler_depth(table, offset_in_table(read_instructions(objects_, code), frame.offset));
   return depth->second;
 }

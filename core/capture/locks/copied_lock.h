@@ -8,6 +8,7 @@
 
 #include "core/python/frames.h"
 #include "core/snapshot/wait.h"
+#include "core/target/memory.h"
 #include "core/target/system_calls.h"
 
 namespace unknot {
@@ -36,6 +37,11 @@ struct CopiedLock {
   FutexWait futex;  // The words around it stay in the copy's memory as they were.
   std::optional<PythonLock> python;
   PoolWorkers pool_workers;  // Only for callers of PoolFutures. Capture records a wait's `futures` instead.
+
+  // False if the word cannot be read.
+  bool word_has_changed(Memory& copy) const {
+    return copy.read<uint32_t>(futex.word).value_or(futex.expected) != futex.expected;
+  }
 };
 
 struct CopiedLocks {

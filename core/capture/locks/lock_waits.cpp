@@ -68,8 +68,7 @@ std::optional<Wait> LockWaits::of(const MergedThread& thread) {
   if (!lock) return std::nullopt;
   Wait wait = native_.of(thread, lock->futex);
   // A thread that has been woken stays inside of the call until it gets a CPU, as when a joined one ends.
-  const bool has_changed =
-      copy_.frozen->read<uint32_t>(lock->futex.word).value_or(lock->futex.expected) != lock->futex.expected;
+  const bool has_changed = lock->word_has_changed(*copy_.frozen);
   if (wait.kind == WaitKind::futex && has_changed) return std::nullopt;
   // A lock's word also changes as others queue for it.
   wait.woken = has_changed && !is_lock(wait.kind);

@@ -50,9 +50,7 @@ Wait PythonWaits::of(const MergedThread& waiter, const CopiedLock& copied) {
                        return copy_.lock_uses.entering_with.contains(state->address);
                      });
   // A PyMutex is handed over while its next owner, already woken, is still inside of the wait.
-  if (lock.kind != WaitKind::gil)
-    wait.woken = copy_.frozen->read<uint32_t>(copied.futex.word).value_or(copied.futex.expected) !=
-                 copied.futex.expected;
+  if (lock.kind != WaitKind::gil) wait.woken = copied.word_has_changed(*copy_.frozen);
   // The end of a joined thread is what ends the wait.
   if (owner && (lock.kind != WaitKind::join || owner->presence == Presence::present)) {
     wait.releasers.push_back(*owner);
