@@ -17,6 +17,7 @@ ABANDONED = {
 }
 SLOW = {
     "slow_holder": "held by thread",
+    "slow_native_callback": "Lock ledger_lock",
     "slow_consumer": "in join() (2 queued, 3 unfinished)",
     "slow_paused_consumer": "in join()",
     "slow_child_awaiting_a_signal": "waits for its child",
