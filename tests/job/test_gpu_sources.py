@@ -77,11 +77,13 @@ def test_the_recorder_gives_the_peers_of_a_batch(torch):
 def test_cores_and_debuggers_agree_with_the_live_job(tmp_path):
     with GpuJob(NEWEST, "different-collective", env=RECORDS) as job:
         live = job.settled_report()
-        cores = [gcore(pid, tmp_path / f"core.{pid}") for pid in job.ranks[:2]]
         for debugger in debuggers()[:2]:
-            (report,) = reports_in(debugger.run(["unknot why --json"], pid=job.ranks[2]).stdout)
+            said = debugger.run(["unknot why --json"], pid=job.ranks[2])
+            (report,) = reports_in(said.stdout)
+            assert report["warnings"] == [], (str(debugger), said.stderr, job.process.poll())
             assert groups_of(report["processes"][0]) == groups_of(live["processes"][2])
             assert "rank 2 waits in all_reduce (collective 4 " in report["findings"][0]["summary"]
+        cores = [gcore(pid, tmp_path / f"core.{pid}") for pid in job.ranks[:2]]
     report = look(tmp_path)
     assert [groups_of(each) for each in report["processes"]] == [
         groups_of(each) for each in live["processes"][:2]
