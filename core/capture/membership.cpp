@@ -4,6 +4,7 @@
 
 #include "core/capture/limits.h"
 #include "core/job/variables.h"
+#include "core/python/frame_state.h"
 #include "core/python/locals.h"
 
 namespace unknot {
@@ -37,6 +38,7 @@ std::optional<int> int_argument(const ProcessCopy& copy, const python::PythonFra
 
 void MembershipFinder::look_at(const MergedThread& thread) {
   groups_.look_at(thread);
+  if (thread.thread != nullptr && thread.thread->native.tid == copy_.info.pid) main_frames_ = thread.python;
   for (const python::PythonFrame& frame : thread.python) {
     if (copy_.markers->is(frame, Marker::loads_data)) loads_data_ = true;
     if (copy_.markers->is(frame, Marker::spawns_rank) && !spawn_index_)
@@ -79,6 +81,8 @@ void MembershipFinder::describe(Process& process, const GroupReading& reading) {
   process.rank = claim->rank;
   process.membership = claim->membership;
   process.main_thread_sleeps = copy_.main_thread_sleeps;
+  if (groups.empty() && !main_frames_.empty() && !copy_.info.is_core)
+    process.python_state = python::hash_of_state({*copy_.memory, copy_.runtime->layout}, main_frames_);
 }
 
 }  // namespace unknot

@@ -28,6 +28,7 @@ class MembershipFinder {
   ProcessGroupFinder groups_;
   std::optional<int> spawn_index_;
   std::optional<Place> joins_as_;  // While it waits for the others to make the first group.
+  std::vector<python::PythonFrame> main_frames_;
   bool loads_data_ = false;
 };
 

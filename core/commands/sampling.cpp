@@ -92,10 +92,12 @@ Sample sample_process(const Process& first, const Process& later) {
   for (const Thread& thread : first.threads) {
     if (thread.tid) before[*thread.tid] = &thread;
   }
-  Sample sample{.time = later.time.value_or(0),
-                .collectives = sum_of_counters(later),
-                .moved_tasks = moved_tasks(first, later),
-                .main_thread_sleeps = later.main_thread_sleeps};
+  Sample sample{
+      .time = later.time.value_or(0),
+      .collectives = sum_of_counters(later),
+      .moved_tasks = moved_tasks(first, later),
+      .main_thread_sleeps = later.main_thread_sleeps,
+      .python_ran = first.python_state && later.python_state && first.python_state != later.python_state};
   compare_groups(first.process_groups, later.process_groups, sample);
   for (const Thread& thread : later.threads) {
     if (thread.tid) sample.threads.push_back(sample_thread(before[*thread.tid], thread));

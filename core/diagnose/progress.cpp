@@ -19,6 +19,11 @@ size_t frames_of_wait(const Thread& thread, const ThreadReading& reading) {
   return count < frames.size() && frames[count].kind == FrameKind::native ? count + 1 : count;
 }
 
+size_t native_frames_on_top(const Thread& thread) {
+  const auto frames = thread.stack.frames();
+  return static_cast<size_t>(std::ranges::find_if(frames, is_python) - frames.begin());
+}
+
 // The kernel counts CPU time in ticks of 10 ms, and a single tick can fall on any short wake-up.
 bool is_work(const Progress& progress) {
   constexpr double least_seconds = 0.025;
@@ -51,6 +56,9 @@ std::optional<Progress> progress_of(const Report& report, ThreadRef ref) {
     progress.changes_wait |= !later->same_wait && !waits_for_gil(thread);
     progress.always_runnable &= later->state == 'R';
     progress.steady_frame = std::max(progress.steady_frame, depth - outermost(later->same_calls));
+    // Ranks that share a CPU give it up at the same places in each round, so their stacks may never differ.
+    if (sample.python_ran && thread.tid == process.pid)
+      progress.steady_frame = std::max(progress.steady_frame, native_frames_on_top(thread));
   }
   progress.computes = is_work(progress);
   return progress;

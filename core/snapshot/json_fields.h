@@ -317,6 +317,7 @@ void json_fields(MaybeConst<Sample> auto& sample, auto&& field) {
   field("works_ended", sample.works_ended, Written::if_set);
   field("still_groups", sample.still_groups, Written::if_set);
   field("main_thread_sleeps", sample.main_thread_sleeps, Written::if_set);
+  field("python_ran", sample.python_ran, Written::if_set);
 }
 
 void json_fields(MaybeConst<Membership> auto& membership, auto&& field) {

@@ -32,6 +32,7 @@ struct Sample {
   std::optional<bool> works_ended;
   std::vector<int> still_groups;  // If one has: the indices of the process groups in which none has.
   std::optional<int64_t> main_thread_sleeps;  // As in Process.
+  bool python_ran = false;                    // Its `python_state` has changed.
 
   bool operator==(const Sample&) const = default;
 };

@@ -1,5 +1,7 @@
 """mpi4py on Open MPI and MPICH, whose ranks spin while they wait."""
 
+import os
+
 import pytest
 
 from harness import matrix
@@ -34,3 +36,15 @@ def test_a_rank_in_recv_while_the_others_are_in_a_barrier_is_a_mismatch(implemen
 def test_ranks_that_keep_exchanging_messages_get_no_fault(implementation):
     with MpiJob(implementation, "healthy") as job:
         assert not faults(job.report())
+
+
+@pytest.mark.parametrize("implementation", ["open-mpi", "mpich"])
+def test_ranks_that_share_a_cpu_and_are_always_found_at_the_same_places_get_no_fault(implementation):
+    with MpiJob(implementation, "healthy") as job:
+        for rank in job.ranks:
+            os.sched_setaffinity(rank, [min(os.sched_getaffinity(0))])
+        report = job.report()
+    assert not faults(report)
+    assert "never leaves <module>" in report["findings"][0]["summary"]
+    ranks = [each for each in report["processes"] if each["rank"] is not None]
+    assert [any(sample.get("python_ran") for sample in each["samples"]) for each in ranks] == [True] * RANKS

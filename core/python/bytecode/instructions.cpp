@@ -9,15 +9,6 @@ namespace {
 
 constexpr int64_t unit_bytes = 2;
 
-std::optional<std::string> read_code_units(const Objects& objects, Address code) {
-  const Layout& layout = objects.layout;
-  if (!layout.code_bytecode)
-    return objects.bytes(objects.pointer(code, layout.code_instructions), limits::bytecode_bytes);
-  const auto units = objects.get(code, layout.object_item_count);
-  if (!units || *units > limits::bytecode_bytes / unit_bytes) return std::nullopt;
-  return objects.memory.read_bytes(code + layout.code_bytecode, *units * unit_bytes);
-}
-
 // A tracer or a coverage tool makes 3.12 and later move opcodes to side tables.
 const Opcode& real_opcode(const Objects& objects, const OpcodeTable& table, Address code, size_t unit,
                           uint8_t number) {
@@ -93,6 +84,15 @@ std::optional<size_t> instruction_at(std::span<const Instruction> instructions, 
   const auto after = std::ranges::upper_bound(instructions, offset, {}, &Instruction::offset);
   if (after == instructions.begin()) return std::nullopt;
   return static_cast<size_t>(after - instructions.begin()) - 1;
+}
+
+std::optional<std::string> read_code_units(const Objects& objects, Address code) {
+  const Layout& layout = objects.layout;
+  if (!layout.code_bytecode)
+    return objects.bytes(objects.pointer(code, layout.code_instructions), limits::bytecode_bytes);
+  const auto units = objects.get(code, layout.object_item_count);
+  if (!units || *units > limits::bytecode_bytes / unit_bytes) return std::nullopt;
+  return objects.memory.read_bytes(code + layout.code_bytecode, *units * unit_bytes);
 }
 
 std::vector<Instruction> read_instructions(const Objects& objects, Address code) {

@@ -25,6 +25,9 @@ struct Instruction {
   std::optional<size_t> handler;  // Where an exception that it raises goes.
 };
 
+// As they are in memory, with the interpreter's caches.
+std::optional<std::string> read_code_units(const Objects& objects, Address code);
+
 // Empty if they are damaged, too long, or of an unknown version.
 std::vector<Instruction> read_instructions(const Objects& objects, Address code);
 
