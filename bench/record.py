@@ -33,7 +33,10 @@ Taken = Callable[[str, float], float]
 
 def taken_by_unknot(output: str, _seconds: float) -> float:
     profile = json.loads(output)["processes"][0]["profile"]
-    return float((profile["rounds"] - profile["torn"]) / (profile["rate"] * profile["seconds"]))
+    return float(
+        (profile["rounds"] - profile.get("missed", 0) - profile["torn"])
+        / (profile["rate"] * profile["seconds"])
+    )
 
 
 def taken_by_py_spy(output: str, seconds: float) -> float:

@@ -81,8 +81,10 @@ void MembershipFinder::describe(Process& process, const GroupReading& reading) {
   process.rank = claim->rank;
   process.membership = claim->membership;
   process.main_thread_sleeps = copy_.main_thread_sleeps;
-  if (groups.empty() && !main_frames_.empty() && !copy_.info.is_core)
-    process.python_state = python::hash_of_state({*copy_.memory, copy_.runtime->layout}, main_frames_);
+  if (!groups.empty() || main_frames_.empty() || copy_.info.is_core) return;
+  constexpr int bits_past_json = 11;  // Its readers may keep only 53.
+  const size_t hash = python::hash_of_state({*copy_.memory, copy_.runtime->layout}, main_frames_);
+  process.python_state = static_cast<int64_t>(hash >> bits_past_json);
 }
 
 }  // namespace unknot

@@ -409,6 +409,7 @@ void json_fields(MaybeConst<Profile> auto& profile, auto&& field) {
   field("rate", profile.rate, Written::always);
   field("seconds", profile.seconds, Written::always);
   field("rounds", profile.rounds, Written::always);
+  field("missed", profile.missed, Written::if_set);
   field("torn", profile.torn, Written::always);
   field("collectives", profile.collectives, Written::if_set);
   field("frames", profile.frames, Written::always);
@@ -442,6 +443,7 @@ void json_fields(MaybeConst<Process> auto& process, auto&& field) {
   field("pools", process.pools, Written::if_set);
   field("loops", process.loops, Written::if_set);
   field("main_thread_sleeps", process.main_thread_sleeps, Written::if_set);
+  field("python_state", process.python_state, Written::if_set);
   field("forked", process.forked, Written::if_set);
   field("plain_locks", process.plain_locks, Written::if_set);
   field("profile", process.profile, Written::if_set);

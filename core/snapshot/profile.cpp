@@ -17,7 +17,8 @@ bool Profile::is_sound() const {
   const auto is_amount = [](auto number) { return number >= 0 && static_cast<double>(number) < 1e12; };
   const auto is_node = [](int node, size_t end) { return node >= no_stack && std::cmp_less(node, end); };
   if (!is_amount(rate) || !is_amount(seconds) || !is_amount(rounds) || !is_amount(torn) ||
-      !is_amount(collectives.value_or(0)) || node_frames.size() != node_callers.size())
+      !is_amount(missed) || missed > rounds || !is_amount(collectives.value_or(0)) ||
+      node_frames.size() != node_callers.size())
     return false;
   std::vector<size_t> depths;
   const auto depth_of = [&](int node) { return node == no_stack ? 0 : depths[node]; };

@@ -43,6 +43,7 @@ struct Profile {
   double rate = 0;          // The rounds per second that were asked for.
   double seconds = 0;
   int64_t rounds = 0;                  // Each has one sample of each thread.
+  int64_t missed = 0;                  // Of those rounds. The samples before them were counted again.
   int64_t torn = 0;                    // Samples that were dropped.
   std::optional<int64_t> collectives;  // That the process waited for in this time, by its counters.
   Stack frames;                        // A table, in no order.

@@ -114,8 +114,8 @@ struct Process {
   std::optional<ForkSite> fork_site;
   std::string error_line;        // In a text: a line that reports an error, and belongs to no stack.
   bool handles_signals = false;  // It catches one that programs use to wake themselves. Unknown in a core.
-  // Of a rank without counters: a hash of its main thread's Python frames, to compare samples by. Not saved.
-  std::optional<size_t> python_state;
+  // Of a rank without counters: a hash of its main thread's Python frames, to compare samples by.
+  std::optional<int64_t> python_state;
 };
 
 struct Snapshot {

@@ -5,6 +5,8 @@ import json
 import os
 import signal
 import subprocess
+import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -38,16 +40,35 @@ def start_recording(program):
 
 
 def test_the_functions_that_take_the_time_are_named_with_their_shares():
-    process, finding = recorded("known_shares", "--rate=500", seconds=10 if SOAK else 3)
+    with with_habit(DEBIAN, "known_shares") as program:
+        found = recording(program.pid, "--rate=500", seconds=10 if SOAK else 3)
+        spent = Counter()
+        for function, seconds in map(str.split, (program.folder / "durations").read_text().splitlines()):
+            spent[function] += float(seconds)
+    (process,), finding = found["processes"], found["findings"][0]
     seen = shares(process, lambda count: python_calls(count)[-3:-2])
-    for function, share in ("parse", 0.6), ("augment", 0.3), ("rest", 0.1):
-        assert seen[(function,)] == pytest.approx(share, abs=0.12)
+    for function in "parse", "augment", "rest":
+        assert seen[(function,)] == pytest.approx(spent[function] / spent.total(), abs=0.12)
     assert finding["kind"] == "busy"
     assert (
         "% in compute_for (habits.py:" in finding["summary"] and "% in rest (habits.py:" in finding["summary"]
     )
     (callers,) = [line for line in finding["evidence"] if line.startswith("By the callers of compute_for: ")]
     assert callers.index("% in parse (") < callers.index("% in augment (")
+
+
+def test_rounds_that_are_missed_are_counted_and_keep_the_last_sample():
+    with with_habit(DEBIAN, "known_shares") as program, start_recording(program) as recorder:
+        for _ in range(20):
+            recorder.send_signal(signal.SIGSTOP)
+            time.sleep(0.01)
+            recorder.send_signal(signal.SIGCONT)
+            time.sleep(0.01)
+        recorder.send_signal(signal.SIGINT)
+        (process,) = json.load(recorder.stdout)["processes"]
+    profile = process["profile"]
+    assert 0 < profile["missed"] < profile["rounds"]
+    assert sum(count["samples"] for count in counts(process)) > profile["rounds"] - profile["missed"]
 
 
 @pytest.mark.parametrize("interpreter", some_interpreters(3, seed=16), ids=str)

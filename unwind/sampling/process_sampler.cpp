@@ -109,6 +109,21 @@ bool ProcessSampler::is_due(const SampledThread& thread) const {
   return !thread.sleeps || round_ - thread.last_ran < long_sleep || (thread.tid + round_) % turns == 0;
 }
 
+// On a busy machine we get a CPU more readily while the job sleeps, so leaving these out would favour its
+// waits.
+void ProcessSampler::fill_in(int64_t rounds) {
+  if (threads_.empty() || batch_.bytes > limits::queued_sample_bytes) return;
+  batch_.rounds += rounds;
+  batch_.missed += rounds;
+  for (auto& [tid, thread] : threads_) {
+    if (thread.tracee) {
+      thread.rounds_owed += rounds;
+    } else {
+      repeat(thread, rounds);
+    }
+  }
+}
+
 void ProcessSampler::sample_round(double seconds) {
   ++round_;
   batch_.seconds += seconds;
@@ -299,12 +314,12 @@ void ProcessSampler::add(SampledThread& thread, ThreadSampleCopy copy, int64_t r
   batch_.runs.push_back({thread.tid, rounds, std::make_unique<ThreadSampleCopy>(std::move(copy))});
 }
 
-void ProcessSampler::repeat(SampledThread& thread) {
+void ProcessSampler::repeat(SampledThread& thread, int64_t rounds) {
   if (!thread.run) {
     thread.run = batch_.runs.size();
     batch_.runs.push_back({thread.tid});
   }
-  ++batch_.runs[*thread.run].rounds;
+  batch_.runs[*thread.run].rounds += rounds;
 }
 
 SampleBatch ProcessSampler::take() {

@@ -29,6 +29,8 @@ class ProcessSampler {
   ProcessSampler(ProcessId process, const std::optional<python::Runtime>& runtime,
                  const SamplerSettings& settings, std::function<void()> attend);
 
+  // Lets each thread's last sample stand for rounds that were missed.
+  void fill_in(int64_t rounds);
   // `seconds` have passed since the last round.
   void sample_round(double seconds);
   // Samples and frees the threads that have stopped by now, and says whether others have yet to.
@@ -69,7 +71,7 @@ class ProcessSampler {
   bool sample_unstopped(SampledThread& thread);
   void attend_to_stop(SampledThread& thread);
   void add(SampledThread& thread, ThreadSampleCopy copy, int64_t rounds = 1);
-  void repeat(SampledThread& thread);
+  void repeat(SampledThread& thread, int64_t rounds = 1);
 
   ProcessId process_;
   SamplerSettings settings_;

@@ -23,6 +23,7 @@ struct SampledMemory final : Memory {
 
 void SampleNamer::add(SampleBatch batch) {
   totals_.rounds += batch.rounds;
+  totals_.missed += batch.missed;
   totals_.torn += batch.torn;
   totals_.seconds += batch.seconds;
   totals_.lacks_native_frames |= batch.lacks_native_frames;
@@ -96,6 +97,7 @@ Profile SampleNamer::take_profile() {
   Profile profile = std::exchange(builder_, {}).profile();
   std::erase_if(profile.threads, [](const ProfiledThread& thread) { return thread.counts.empty(); });
   profile.rounds = std::exchange(totals_.rounds, 0);
+  profile.missed = std::exchange(totals_.missed, 0);
   profile.torn = std::exchange(totals_.torn, 0);
   profile.seconds = std::exchange(totals_.seconds, 0);
   return profile;

@@ -60,13 +60,19 @@ void Sampler::keep_sampling() {
   using Clock = std::chrono::steady_clock;
   using Seconds = std::chrono::duration<double>;
   constexpr auto longest_wait = std::chrono::milliseconds(20);
+  constexpr auto longest_gap =
+      std::chrono::seconds(1);  // After that, a sample says little of the time since.
   prctl(PR_SET_TIMERSLACK, 1);
   const double period = 1 / settings_.rate;
   // Each round comes at a random time in its period, or it could keep step with the program's own timers.
   std::minstd_rand random;
   std::uniform_real_distribution<double> share(0, 0.75);
   const auto start = Clock::now();
+  const auto round_at = [&](Clock::time_point time) {
+    return static_cast<int64_t>(Seconds(time - start).count() / period);
+  };
   auto last_round = start;
+  int64_t counted = 0;  // The rounds so far, taken or missed.
   for (int64_t round = 0; !must_stop_;) {
     const auto due = start + std::chrono::round<Clock::duration>(
                                  Seconds((static_cast<double>(round) + share(random)) * period));
@@ -80,10 +86,15 @@ void Sampler::keep_sampling() {
       const std::lock_guard locked(mutex_);
       const auto now = Clock::now();
       const Seconds passed = now - std::exchange(last_round, now);
-      for (auto& [id, process] : processes_) process->sample_round(passed.count());
+      const int64_t missed = round_at(now) - counted;
+      counted += std::max<int64_t>(missed, 0) + 1;
+      for (auto& [id, process] : processes_) {
+        if (missed > 0 && passed < longest_gap) process->fill_in(missed);
+        process->sample_round(passed.count());
+      }
     }
     // A round that is over a period late is missed. So that `lock` gets its turn, a pause follows it.
-    const auto current = static_cast<int64_t>(Seconds(Clock::now() - start).count() / period);
+    const int64_t current = round_at(Clock::now());
     round = current > round + 1 ? current + 1 : round + 1;
   }
 }

@@ -35,6 +35,7 @@ struct SampleBatch {
   std::vector<SampleRun> runs;
   std::unordered_map<ThreadId, OfThread> threads;  // Those of which there is news.
   int64_t rounds = 0;
+  int64_t missed = 0;  // Of those.
   int64_t torn = 0;
   double seconds = 0;
   size_t bytes = 0;

@@ -69,7 +69,7 @@ std::string recording_figures(const Report& report) {
   for (const Process& process : report.snapshot.processes) {
     if (!process.profile) continue;
     due += process.profile->seconds * process.profile->rate;
-    taken += static_cast<double>(process.profile->rounds);
+    taken += static_cast<double>(process.profile->rounds - process.profile->missed);
     torn += process.profile->torn;
     rate = std::max(rate, process.profile->rate);
   }
