@@ -40,6 +40,7 @@ done
 # `unknot watch` lasts as long as its process, which here ends once it is watched.
 WITH_A_WATCHED_PROCESS = """
 sleep 3600 & pid=$!
+until grep -qs '(sleep) S' /proc/$pid/stat; do sleep 0.02; done
 { until grep -qs '^unknot:' /proc/[0-9]*/task/*/comm; do sleep 0.02; done; kill $pid; } &
 """
 
