@@ -162,9 +162,9 @@ void find_abandoned_waits(Report& report) {
   for (ThreadRef ref; ref.process < report.readings.size(); ++ref.process) {
     if (report.process(ref).origin == Origin::text) continue;
     for (ref.thread = 0; ref.thread < report.readings[ref.process].size(); ++ref.thread) {
+      // What is read of its objects after the stop may belong to its next wait.
+      if (is_woken(report.thread(ref))) continue;
       std::optional<Abandonment> found;
-      // Its wait is over, and what is read of its objects after the stop may belong to the next one.
-      if (const auto& wait = report.thread(ref).wait; wait && wait->woken) continue;
       for (const auto find : {missing_task_done, dead_worker, stopped_at_exit, pool_left_by_fork}) {
         if (!found) found = find(report, ref);
       }

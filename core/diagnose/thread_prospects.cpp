@@ -13,8 +13,6 @@ bool is_on_shared_futex(const Thread& thread) {
   return futex && futex->shared;
 }
 
-bool is_woken(const Thread& thread) { return thread.wait && thread.wait->woken; }
-
 bool runs_python(const Report& report, ThreadRef ref) {
   return std::ranges::any_of(report.thread(ref).stack.frames(), is_python) ||
          std::ranges::any_of(report.reading(ref).stack->roles,
@@ -22,6 +20,8 @@ bool runs_python(const Report& report, ThreadRef ref) {
 }
 
 }  // namespace
+
+bool is_woken(const Thread& thread) { return thread.wait && thread.wait->woken; }
 
 const Wait* endless_wait(const Report& report, ThreadRef ref) {
   const Wait* wait = report.wait(ref);

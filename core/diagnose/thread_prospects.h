@@ -7,6 +7,8 @@
 
 namespace unknot {
 
+// Its wait is over, but it has yet to leave the call.
+bool is_woken(const Thread& thread);
 // Its wait, if no timeout will end that.
 const Wait* endless_wait(const Report& report, ThreadRef ref);
 // It waits without end and without a known owner, for something that only its own process can give.
